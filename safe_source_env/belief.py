@@ -9,8 +9,9 @@ from . import settings
 from .core.belief import enlist, grid_of, tighten
 from .core.compiling import Entry
 from .core.lanes import between, load
+from .core.regions import blank_regions
 from .core.state import FIELD, HAZARD, UNREAD, Array, Knowledge
-from .core.summaries import blank_regions, finish_step, learn
+from .core.summaries import finish_step, learn
 from .knowledge import allocate_knowledge, blank_cells, each_array
 from .rules import Rules
 from .view import View

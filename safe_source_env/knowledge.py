@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .core.state import AGENT, AT_LEAST, AT_MOST, FIELD, HAZARD, PEAK, PLANES, TEAM, Array, Knowledge
-from .core.summaries import blank_regions, peak_places
+from .core.peaks import peak_places
+from .core.regions import blank_regions
+from .core.state import AGENT, AT_LEAST, AT_MOST, FIELD, HAZARD, PEAK_FACTS, PLANES, TEAM, Array, Knowledge
 from .rules import Rules
 from .settings import read_only
 
@@ -28,7 +29,7 @@ def knowledge_layout(rules: Rules) -> dict[str, tuple[tuple[int, ...], Any]]:
         "cells": ((layers, PLANES, *rules.shape), np.float64),
         "readings": ((layers, rules.num_agents, side, side), np.float64),
         "regions": (blank_regions(rules.walls).shape, np.float32),
-        "peaks": ((peak_places(rules.num_agents),), PEAK),
+        "peaks": ((PEAK_FACTS, peak_places(rules.num_agents)), np.float32),
     }
 
 
@@ -43,6 +44,7 @@ def allocate_knowledge(rules: Rules, num_envs: int) -> Knowledge:
     team["scale"], team["min_prominence"] = (rules.scale, rules.hazard_scale or 0.0), rules.min_prominence
     team["union_bound"] = 2 * (math.log(math.prod(rules.shape)) - math.log(rules.delta))
     team["beta"] = -1 if rules.beta is None else rules.beta
+    team["has_walls"] = rules.walls.any()
     team["jumps"], team["by_source"] = rules.moves == "jump", rules.objective == "sources"
     agents["b"], agents["radius"], agents["variance"][..., FIELD] = rules.b, rules.radii, rules.variances
     agents["variance"][..., HAZARD] = rules.hazard_variances if rules.has_hazard else 1.0

@@ -7,7 +7,7 @@ import math
 
 from .compiling import inline
 from .lanes import LANES, Lanes, as_floats, between, load, reinterpret, sqrt, store, where
-from .state import AT_LEAST, AT_MOST, MEAN, UNREAD, WEIGHT, Array, Knowledge, Record
+from .state import AT_LEAST, AT_MOST, MEAN, PEAK_LEVEL, UNREAD, WEIGHT, Array, Knowledge, Record
 
 MIXTURE_WEIGHT = 0.3  # λ, in readings of the noisiest sensor
 _LOG2_SLACK = 0.0861  # the most by which a float's bits, read as a number, fall short of its logarithm
@@ -81,7 +81,8 @@ def _proving_plane(b: float) -> int:
 def is_open(known: Knowledge, row: int, col: int) -> bool:
     """Is this on the grid, and no wall?"""
     height, width = grid_of(known)
-    return 0 <= row < height and 0 <= col < width and not math.isnan(known.cells[0, AT_LEAST, row, col])
+    on_grid = 0 <= row < height and 0 <= col < width
+    return on_grid and not (known.team[0].has_walls and math.isnan(known.cells[0, AT_LEAST, row, col]))
 
 
 @inline
@@ -152,5 +153,5 @@ def enlist(known: Knowledge) -> None:
             agent.weight[layer] = largest / agent.variance[layer]
     for index, agent in enumerate(known.agents):
         agent.row, agent.col, agent.by_row = agent.start_row, agent.start_col, index
-    for peak in known.peaks:
-        peak.level = 0.0
+    for place in range(known.peaks.shape[1]):
+        known.peaks[PEAK_LEVEL, place] = 0.0

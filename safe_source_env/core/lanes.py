@@ -112,6 +112,7 @@ for _function, *_instructions in (
     (operator.gt, ">"),
     (operator.ge, ">="),
     (operator.lt, "<"),
+    (operator.le, "<="),
     (operator.eq, "=="),
 ):
     _operator(_function, *_instructions)
@@ -147,14 +148,18 @@ def _(call: _Call) -> Any:
 
 
 def load(array: Array, start: int, mask: Lanes, fill: float) -> Lanes:
-    """From a contiguous float64 array, flat from `start`. Lanes outside `mask` hold `fill`."""
-    return np.where(mask, array.take(start + np.arange(LANES), mode="clip"), fill)
+    """From a contiguous float array, flat from `start`. Lanes outside `mask` hold `fill`."""
+    return np.where(mask, array.take(start + np.arange(LANES), mode="clip").astype(np.float64), fill)
 
 
 @_emits(load, _FLOATS)
 def _(call: _Call) -> Any:
-    values = call.address()[0], _INT(1), call.values[2], call.lanes(3, _FLOATS)
-    return call.intrinsic(f"llvm.masked.load.v{LANES}f64.p0", _FLOATS.llvm, *values)
+    (address, stored), fill = call.address(), call.lanes(3, _FLOATS)
+    name = f"llvm.masked.load.v{LANES}{stored.element.intrinsic_name}.p0"
+    values = call.intrinsic(
+        name, stored, address, _INT(1), call.values[2], call.builder.fptrunc(fill, stored)
+    )
+    return call.builder.fpext(values, _FLOATS.llvm)
 
 
 def store(array: Array, start: int, mask: Lanes, values: Lanes) -> None:
@@ -178,7 +183,8 @@ def prefetch(array: Array, start: int) -> None:
 
 @_emits(prefetch, types.none)
 def _(call: _Call) -> Any:
-    call.intrinsic("llvm.prefetch.p0", ir.VoidType(), call.address()[0], _INT(0), _INT(3), _INT(1))
+    address = call.builder.bitcast(call.address()[0], cgutils.voidptr_t)
+    call.intrinsic("llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
     return call.context.get_dummy_value()
 
 

@@ -6,8 +6,23 @@ from .belief import grid_of, may_be_safe, proved_safe, strip, window_row
 from .compiling import inline
 from .lanes import LANES, Lanes, between, store, where
 from .moves import fill_mask
-from .state import AT_LEAST, FIELD, LOCAL, MAP, MEAN, NOBODY, WEIGHT, Array, Knowledge, Record
-from .summaries import REGION_BORDER, block_of, clip
+from .regions import REGION_BORDER, block_of, clip
+from .state import (
+    AT_LEAST,
+    FIELD,
+    HOLDER,
+    LOCAL,
+    MAP,
+    MEAN,
+    NOBODY,
+    PEAK_COL,
+    PEAK_LEVEL,
+    PEAK_ROW,
+    WEIGHT,
+    Array,
+    Knowledge,
+    Record,
+)
 
 RADIUS = 2
 SIDE = 2 * RADIUS + 1
@@ -120,13 +135,13 @@ def _regions(known: Knowledge, agent: Record, out: Array) -> None:
 
 
 @inline
-def _way(agent: Record, other: Record, out: Array, place: int) -> None:
+def _way(agent: Record, row: int, col: int, level: float, out: Array, place: int) -> None:
     """The direction to a peak or teammate, its distance, and its level."""
-    down, across = other.row - agent.row, other.col - agent.col
+    down, across = row - agent.row, col - agent.col
     steps = max(abs(down), abs(across))
     per_step = 1 / max(steps, 1)
     out[place], out[place + 1] = down * per_step, across * per_step
-    out[place + 2], out[place + 3] = min(steps * (1 / FAR), 1.0), _level(other.level)
+    out[place + 2], out[place + 3] = min(steps * (1 / FAR), 1.0), _level(level)
 
 
 @inline
@@ -137,16 +152,17 @@ def _nothing(out: Array, place: int) -> None:
 @inline
 def _free_peaks(known: Knowledge, index: int, out: Array) -> None:
     """Who holds the peak by the agent and how high it is; then the best peaks that no teammate holds."""
-    agent, shown = known.agents[index], 0
+    agent, peaks, shown = known.agents[index], known.peaks, 0
     out[_PEAKS], out[_PEAKS + 1] = 0.0, -1.0
     if agent.peak != NOBODY:
-        out[_PEAKS] = 1.0 if known.peaks[agent.peak].holder == index else -1.0
-        out[_PEAKS + 1] = _level(known.peaks[agent.peak].level)
-    for peak in known.peaks:
-        if peak.level <= 0 or shown == PEAKS_SHOWN:
+        out[_PEAKS] = 1.0 if peaks[HOLDER, agent.peak] == index else -1.0
+        out[_PEAKS + 1] = _level(peaks[PEAK_LEVEL, agent.peak])
+    for place, level in enumerate(peaks[PEAK_LEVEL]):
+        if level <= 0 or shown == PEAKS_SHOWN:
             break
-        if peak.holder == NOBODY or peak.holder == index:
-            _way(agent, peak, out, _PEAKS + 2 + 4 * shown)
+        if peaks[HOLDER, place] == NOBODY or peaks[HOLDER, place] == index:
+            row, col = int(peaks[PEAK_ROW, place]), int(peaks[PEAK_COL, place])
+            _way(agent, row, col, level, out, _PEAKS + 2 + 4 * shown)
             shown += 1
     for missing in range(shown, PEAKS_SHOWN):
         _nothing(out, _PEAKS + 2 + 4 * missing)
@@ -172,7 +188,8 @@ def _teammates(agents: Array, rank: int, out: Array) -> None:
         if key == none:
             _nothing(out, _TEAMMATES + 4 * shown)
         else:
-            _way(agent, agents[key & 0xFFFF], out, _TEAMMATES + 4 * shown)
+            mate = agents[key & 0xFFFF]
+            _way(agent, mate.row, mate.col, mate.level, out, _TEAMMATES + 4 * shown)
 
 
 @inline

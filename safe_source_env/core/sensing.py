@@ -4,9 +4,9 @@ import math
 
 from .belief import grid_of, tighten, window_row
 from .compiling import inline
-from .lanes import LANES, between, load, prefetch, store
+from .lanes import LANES, between, load, store
 from .randomness import NORMALS_STRIDE, add_noise, normals
-from .state import PLANES, Array, Knowledge, Record, World
+from .state import Array, Knowledge, Record, World
 from .summaries import learn
 
 USUAL_SIDE = 5
@@ -24,7 +24,7 @@ def sense(known: Knowledge, world: World) -> None:
 
 @inline
 def _sense(known: Knowledge, world: World, side: int) -> None:
-    """Separate passes over the team let the belief arrive from memory while the noise is drawn."""
+    """Each pass covers the whole team, so that the processor can overlap one agent's work with the next's."""
     for layer in range(len(known.cells)):
         for index, agent in enumerate(known.agents):
             _copy_window(known, agent, layer, world.fields[layer], known.readings[layer, index], side)
@@ -39,7 +39,6 @@ def _sense(known: Knowledge, world: World, side: int) -> None:
 @inline
 def _copy_window(known: Knowledge, agent: Record, layer: int, field: Array, window: Array, side: int) -> None:
     """The true values round the agent; NaN off the grid and beyond its own radius."""
-    size = field.size
     top, left, rim = agent.row - side // 2, agent.col - side // 2, side // 2 - agent.radius
     for first in range(0, side, LANES):
         for down in range(side):
@@ -51,8 +50,6 @@ def _copy_window(known: Knowledge, agent: Record, layer: int, field: Array, wind
                 between(0, side - first),
                 load(field, start, on_grid & in_range, math.nan),
             )
-            for plane in range(PLANES):
-                prefetch(known.cells[layer], plane * size + start)
 
 
 @inline

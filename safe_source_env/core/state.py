@@ -37,6 +37,12 @@ AT_LEAST = 2  # the highest lower bound so far; NaN marks a wall
 AT_MOST = 3  # the lowest upper bound so far; NaN marks a wall
 PLANES = 4
 
+# What is remembered of each peak.
+PEAK_LEVEL = 0  # the smoothed value over scale; 0 marks an empty place
+PEAK_ROW, PEAK_COL = 1, 2
+HOLDER, HOLDER_GAP = 3, 4  # the nearest agent that stands by it, or NOBODY; and its squared distance
+PEAK_FACTS = 5
+
 TEAM = record(
     ("step", "i8"),
     ("horizon", "i8"),
@@ -47,6 +53,7 @@ TEAM = record(
     ("union_bound", "f8"),  # 2 ln(N / δ)
     ("beta", "f8"),  # a fixed β, or -1
     ("min_prominence", "f8"),
+    ("has_walls", "?"),
     ("jumps", "?"),
     ("by_source", "?"),  # the objective is "sources", not "cells"
 )
@@ -63,13 +70,6 @@ AGENT = record(
     ("level", "f8"),  # the smoothed value where it stands, over scale
     ("peak", "i4"),  # the remembered peak that it stands by, or NOBODY
     ("by_row", "i4"),  # over the team, this column lists the agents from north to south
-)
-PEAK = record(
-    ("level", "f4"),  # smoothed value over scale; 0 marks an empty place
-    ("row", "i2"),
-    ("col", "i2"),
-    ("holder", "i4"),  # the nearest agent that stands by it, or NOBODY
-    ("holder_gap", "i4"),  # its squared distance
 )
 GAME = record(
     ("seed", "u8"),
@@ -101,8 +101,8 @@ class Knowledge(NamedTuple):
     agents: Array  # (agents,) AGENT
     cells: Array  # (layers, PLANES, H, W)
     readings: Array  # (layers, agents, side, side) the latest, centred on each agent; NaN where none
-    regions: Array  # (rows, 2 * cols) float32, a coarse map of what is explored; see summaries.py
-    peaks: Array  # (few,) PEAK, highest first
+    regions: Array  # (rows, 2 * cols) float32, a coarse map of what is explored; see regions.py
+    peaks: Array  # (PEAK_FACTS, few) float32, highest first; see peaks.py
 
 
 class World(NamedTuple):

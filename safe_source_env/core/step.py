@@ -3,11 +3,28 @@
 import functools
 
 from .compiling import Entry
+from .lookahead import fetch_plane, fetch_regions, fetch_truth
 from .moves import action_count, move
 from .observation import observe_team
 from .scoring import report_totals, score
 from .sensing import sense
-from .state import COST, INTERVENED, REGRET, REWARD, UNREAD, Array, Knowledge, World, knowledge_of, world_of
+from .state import (
+    AT_LEAST,
+    AT_MOST,
+    COST,
+    INTERVENED,
+    LOCAL,
+    MEAN,
+    REGRET,
+    REWARD,
+    UNREAD,
+    WEIGHT,
+    Array,
+    Knowledge,
+    World,
+    knowledge_of,
+    world_of,
+)
 from .summaries import finish_step
 
 BAD_ACTION = -1
@@ -38,23 +55,39 @@ def advance(
     if out_of_range:
         return BAD_ACTION
 
+    for env in range(first, last):
+        known, shield = knowledge_of(knowledge, env), worlds.game[env, 0].shield
+        moving = known.team[0].step != UNREAD and actions.size > 0
+        for index, agent in enumerate(known.agents):
+            scores[INTERVENED, env, index] = moving and move(known, agent, actions[env, index], shield)
+
     ended = 0
     for env in range(first, last):
         known, world = knowledge_of(knowledge, env), world_of(worlds, env)
-        team, count = known.team[0], len(known.agents)
+        team, more = known.team[0], env + 1 < last
         moving = team.step != UNREAD and actions.size > 0
+        # The hints are spread out, since a processor follows only so many at once.
+        ahead, world_ahead = knowledge_of(knowledge, env + more), world_of(worlds, env + more)
+        if more:
+            fetch_truth(ahead.agents, world_ahead.fields, world_ahead.labels)
+            fetch_plane(ahead, MEAN)
         if moving:
-            for index, agent in enumerate(known.agents):
-                scores[INTERVENED, env, index] = move(known, agent, actions[env, index], world.game[0].shield)
             score(known, world, scores, env)
         else:
-            for index in range(count):
-                scores[REWARD, env, index] = scores[COST, env, index] = 0.0
-                scores[REGRET, env, index] = scores[INTERVENED, env, index] = 0.0
+            for index in range(len(known.agents)):
+                scores[REWARD, env, index] = scores[COST, env, index] = scores[REGRET, env, index] = 0.0
         report_totals(world, scores, env)
+        if more:
+            fetch_plane(ahead, WEIGHT)
         if moving or team.step == UNREAD:
             sense(known, world)
+            if more:
+                fetch_plane(ahead, AT_LEAST)
             finish_step(known)
+        if more:
+            fetch_plane(ahead, AT_MOST)
+        if more and kind == LOCAL:
+            fetch_regions(ahead)
         if kind != UNOBSERVED:
             observe_team(known, kind, observations[env], masks[env])
         ended += team.step >= team.horizon
