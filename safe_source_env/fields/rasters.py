@@ -1,7 +1,7 @@
 """GeoTIFF, ESRI ASCII and NetCDF files, through rasterio."""
 
+import re
 import warnings
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,8 @@ GDAL_SETTINGS = {
     "GDAL_NETCDF_IGNORE_XY_AXIS_NAME_CHECKS": "YES",  # use coordinates that lack CF attributes too
 }
 MAX_BLOCK_ROWS = 1024
-NORTH_NAMES = ("y", "Y", "lat", "Lat", "LAT", "latitude", "Latitude", "LATITUDE", "northing", "Northing")
+NORTH_NAME = re.compile("y|lat|latitude|northing", re.IGNORECASE)
+NORTH_SIGNS = {"Y", "degrees_north", "projection_y_coordinate"}  # among a coordinate variable's attributes
 
 
 def read_raster(path: Path, options: Options) -> Floats:
@@ -32,15 +33,18 @@ def read_raster(path: Path, options: Options) -> Floats:
             warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
             with rasterio.open(path.absolute(), driver=driver) as raster:
                 if raster.count:
-                    return _read_north_up(path, raster, _band(raster, options.value), options)
+                    band = _band(raster, options.value)
+                    if driver != "netCDF":
+                        return _read_band(raster, band, options)
+                    return _read_variable(path, raster.tags(band)["NETCDF_VARNAME"], raster, band, options)
                 variables = [name.rpartition(":")[2] for name in raster.subdatasets]
             variable = variables[choose(variables, options.value, "gridded variable")]
-            with rasterio.open(_variable(path, variable), driver=driver) as raster:
+            with rasterio.open(f'NETCDF:"{path.absolute()}":{variable}', driver=driver) as raster:
                 if raster.count > 1:
                     raise ValueError(
                         f"{variable!r} has {raster.count} times or levels; save the one you want"
                     )
-                return _read_north_up(path, raster, 1, options)
+                return _read_variable(path, variable, raster, 1, options)
     except rasterio.errors.RasterioError as error:
         raise ValueError(f"it is damaged or not in {driver} format ({error.__cause__ or error})") from error
 
@@ -58,45 +62,31 @@ def _band(raster: Any, wanted: str | int | None) -> int:
     return choose(names, wanted, "band") + 1
 
 
-def _read_north_up(path: Path, raster: Any, band: int, options: Options) -> Floats:
+def _read_variable(path: Path, name: str, raster: Any, band: int, options: Options) -> Floats:
     """GDAL takes a NetCDF variable's last dimension for x, and passes over coordinates it cannot use."""
-    north = _north_coordinates(path, raster) if raster.driver == "netCDF" else None
-    if north is None:
-        return _read_band(raster, band, options)
-    if raster.transform.is_identity:
+    with require("netCDF4", "geo").Dataset(path.absolute()) as file:
+        *_, first, last = _variable_named(file, name).get_dims()
+        has_north, transposed = _runs_north(first) or _runs_north(last), _runs_north(last)
+        has_coordinates = first.name in first.group().variables and last.name in last.group().variables
+    if has_north and has_coordinates and raster.transform.is_identity:
         raise ValueError("its coordinates are not evenly spaced; warp it to a regular grid first (gdalwarp)")
-
-    def spans_north(start: float, step: float, count: int) -> bool:
-        ends = sorted([start + step / 2, start + step * (count - 0.5)])
-        return north.size == count and np.allclose(
-            ends, [north.min(), north.max()], rtol=0, atol=abs(step) / 4
-        )
-
-    transform = raster.transform
-    if spans_north(transform.f, transform.e, raster.height) or not spans_north(
-        transform.c, transform.a, raster.width
-    ):
+    if not transposed:
         return _read_band(raster, band, options)
     swapped = replace(options, shape=options.shape[::-1] if options.shape else None)
     return _read_band(raster, band, swapped, transposed=True).T
 
 
-def _north_coordinates(path: Path, raster: Any) -> Floats | None:
-    """The NetCDF variable that says how far north cells lie, if its attributes or its name give it away."""
-    rasterio = require("rasterio", "geo")
-    signs = "Y", "degrees_north", "projection_y_coordinate"
-    declared = [key.partition("#")[0] for key, text in raster.tags().items() if text in signs]
-    for name in (*declared, *NORTH_NAMES):
-        with (
-            suppress(rasterio.errors.RasterioIOError),
-            rasterio.open(_variable(path, name), driver="netCDF") as axis,
-        ):
-            return np.asarray(axis.read(1, window=((0, 1), (0, axis.width))), dtype=np.float64)
-    return None
+def _variable_named(group: Any, name: str) -> Any:
+    """GDAL names a file's only grid without the groups that hold it."""
+    if name.startswith("/") or name in group.variables:
+        return group[name]
+    return next(filter(None, (_variable_named(child, name) for child in group.groups.values())), None)
 
 
-def _variable(path: Path, name: str) -> str:
-    return f'NETCDF:"{path.absolute()}":{name}'
+def _runs_north(dimension: Any) -> bool:
+    coordinates = dimension.group().variables.get(dimension.name)
+    attributes = () if coordinates is None else map(str, coordinates.__dict__.values())
+    return bool(NORTH_NAME.fullmatch(dimension.name)) or not NORTH_SIGNS.isdisjoint(attributes)
 
 
 def _read_band(raster: Any, band: int, options: Options, *, transposed: bool = False) -> Floats:
@@ -124,6 +114,6 @@ def _read_band(raster: Any, band: int, options: Options, *, transposed: bool = F
         raster.shape,
         options,
         block_rows=min(raster.block_shapes[band - 1][0], MAX_BLOCK_ROWS),
-        south_first=(transform.e > 0) != transposed and not transform.is_identity,  # identity: no coordinates
+        south_first=(transform.e > 0 and not transform.is_identity) != transposed,  # identity: no coordinates
         east_first=(transform.a < 0) != transposed,
     )

@@ -1,11 +1,14 @@
 """CSV files that hold a grid, or one reading a row."""
 
+import itertools
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from .cells import Rows, Sheet, is_number, is_text, read_sheet
+from .cells import Row, Rows, Sheet, read_sheet
+from .numerals import is_number, is_text
 from .options import Floats, Options, choose, mark_missing
 from .points import grid_points
 from .shrinking import fit_grid, target_shape
@@ -30,13 +33,13 @@ def read_table(path: Path, options: Options) -> Floats:
     return _read_grid(sheet, header, body, options)
 
 
-def _header_and_body(rows: Rows) -> tuple[list[str], Rows]:
+def _header_and_body(rows: Rows) -> tuple[Row, Rows]:
     """The column names (empty if there are none) and the data, without titles, notes and empty margins."""
     kept = [line for line, row in rows.items() if not _is_note(row)]
     start = next((line for line in kept if _is_data(rows[line])), None)
     if start is None:
         raise ValueError("it holds no rows of two or more numbers")
-    header = _header([row for line, row in rows.items() if line < start], rows[start])
+    header = _header([rows[line] for line in itertools.takewhile(start.__gt__, rows)], rows[start])
     body = {line: rows[line] for line in kept if line >= start}
     if header and set(rows[start]) <= {"", "-"}:  # a row of units, for columns that have none
         del body[start]
@@ -47,28 +50,30 @@ def _header_and_body(rows: Rows) -> tuple[list[str], Rows]:
     return header, body
 
 
-def _header(above: list[list[str]], first: list[str]) -> list[str]:
+def _header(above: list[Row], first: Row) -> Row:
     """Of the rows `above` the data's `first`, the last that names x and y, or else the last that fits it."""
-    above = [row[1:] if row[0] == "#" else [row[0].lstrip("# "), *row[1:]] for row in reversed(above)]
+    above = [row[1:] if row[0] == "#" else (row[0].lstrip("# "), *row[1:]) for row in reversed(above)]
     for row in above:
         if all(_axis_columns(row, axis) for axis in "xy") and sum(map(bool, row)) >= 3:
             return row
     for row in above:
         if max(2, sum(map(bool, first)) - 1) <= sum(map(bool, row)) <= len(first):
             lacks_corner = len(row) == len(first) - 1 and first[-1] and len(_stems(row)) == 1
-            return ["", *row] if lacks_corner else row  # R leaves the column of row names out
-    return []
+            return ("", *row) if lacks_corner else row  # R leaves the column of row names out
+    return ()
 
 
-def _is_note(row: list[str]) -> bool:
+def _is_note(row: Row) -> bool:
     """Whether a row is a comment, a spreadsheet's totals, or a lone remark such as a title."""
     first = row[0]
+    if first[:1].isdigit():  # most rows, and so worth a shortcut
+        return not any(row[1:]) and is_text(first)
     if first.partition(" ")[0] == "#" or first.lower().rstrip(":") in SUMMARIES:
         return True
     return is_text(first) and (not any(row[1:]) or (first.startswith("#") and not _is_data(row)))
 
 
-def _is_data(row: list[str]) -> bool:
+def _is_data(row: Row) -> bool:
     """Whether a row is readings, even with a typing error or columns of text, and not a title or header."""
     numbers, texts = sum(map(is_number, row)), sum(map(is_text, row))
     if not texts:
@@ -76,19 +81,19 @@ def _is_data(row: list[str]) -> bool:
     return numbers >= 2 or (is_number(row[0]) and texts == 1)
 
 
-def _stems(names: list[str]) -> set[str]:
+def _stems(names: Iterable[str]) -> set[str]:
     """Column names without their digits: a grid's, such as V1, V2 and V3, share one stem."""
     return {re.sub(r"\d+", "", name) for name in names if name}
 
 
-def _axis_columns(header: list[str], axis: str) -> list[int]:
+def _axis_columns(header: Row, axis: str) -> list[int]:
     """The columns whose name says that they hold `axis`; y_1 beside y_2 is a grid's label instead."""
     return [
         at for at, name in enumerate(header) if AXIS_NAMES[axis].fullmatch(name) and not name[-1].isdigit()
     ]
 
 
-def _layout(header: list[str], body: Rows, options: Options) -> str:
+def _layout(header: Row, body: Rows, options: Options) -> str:
     names = [name for name in header if name]
     lettered = names[:3] == ["A", "B", "C"]
     if (options.value, options.x, options.y) != (None, None, None):
@@ -104,7 +109,7 @@ def _layout(header: list[str], body: Rows, options: Options) -> str:
     return "grid"
 
 
-def _read_points(sheet: Sheet, header: list[str], body: Rows, options: Options) -> Floats:
+def _read_points(sheet: Sheet, header: Row, body: Rows, options: Options) -> Floats:
     body = {line: row for line, row in body.items() if any(row) and row != header}
     used = sorted({at for row in body.values() for at, cell in enumerate(row) if cell})
     if header and used[-1] >= len(header):
@@ -112,7 +117,7 @@ def _read_points(sheet: Sheet, header: list[str], body: Rows, options: Options) 
         raise ValueError(f"line {line} has more cells than the header, which has {len(header)}")
     if not header:
         _require_equal_rows(body, used[-1] + 1)
-    names = header or [""] * (used[-1] + 1)
+    names = header or ("",) * (used[-1] + 1)
     columns = [at for at, name in enumerate(names) if name or (not header and at in used)]
     if len(columns) < 3:
         raise ValueError(f"points need three columns, x, y and a value, and it has {len(columns)}")
@@ -130,9 +135,7 @@ def _read_points(sheet: Sheet, header: list[str], body: Rows, options: Options) 
     return grid_points(east, north, values, options)
 
 
-def _point_columns(
-    names: list[str], columns: list[int], body: Rows, options: Options
-) -> tuple[int, int, int]:
+def _point_columns(names: Row, columns: list[int], body: Rows, options: Options) -> tuple[int, int, int]:
     """Which of `columns` hold x, y and the value: as asked, by their names, or else in that order."""
     found = {}
     for role, wanted in ("x", options.x), ("y", options.y), ("value", options.value):
@@ -146,7 +149,7 @@ def _point_columns(
     if "x" not in found and "y" not in found and (len(columns) == 3 or not any(names)):
         found["x"], found["y"], *rest = rest
     if "x" not in found or "y" not in found:
-        raise ValueError(f"pass x= and y= to say which of its columns {names[:20]} hold east and north")
+        raise ValueError(f"pass x= and y= to say which of its columns {list(names[:20])} hold east and north")
     if "value" not in found:
         rest = [
             at for at in rest if any(is_number(row[at]) for row in body.values() if at < len(row))
@@ -158,7 +161,7 @@ def _point_columns(
     return found["x"], found["y"], found["value"]
 
 
-def _read_grid(sheet: Sheet, header: list[str], body: Rows, options: Options) -> Floats:
+def _read_grid(sheet: Sheet, header: Row, body: Rows, options: Options) -> Floats:
     for line, row in body.items():
         if not any(row):  # dropping it could take a wall away, and keeping it could add one
             raise ValueError(
@@ -170,7 +173,7 @@ def _read_grid(sheet: Sheet, header: list[str], body: Rows, options: Options) ->
     columns = list(range(used[0], used[-1] + 1))
     first, *others = body.values()
     row_labels = [row[columns[0]] for row in body.values()]
-    if first[: len(columns)] == ["", *_counting(len(columns) - 1)] and row_labels[1:] == _counting(
+    if first[: len(columns)] == ("", *_counting(len(columns) - 1)) and row_labels[1:] == _counting(
         len(others)
     ):
         body, columns = dict(list(body.items())[1:]), columns[1:]  # as pandas writes a frame
@@ -197,9 +200,9 @@ def _counting(count: int) -> list[str]:
     return [str(number) for number in range(count)]
 
 
-def _labels_rows(header: list[str], column: int) -> bool:
+def _labels_rows(header: Row, column: int) -> bool:
     """Whether a grid's first column is set apart from numbered ones, as in `,V1,V2` and `row,c1,c2`."""
-    first, *others = header[column:] or [""]
+    first, *others = header[column:] or ("",)
     return not first or (len(others) > 1 and len(_stems(others)) == 1 and _stems([first]) != _stems(others))
 
 

@@ -51,6 +51,21 @@ def test_north_is_up_however_it_is_stored(tmp_path, down, across):
         assert_array_equal(load_field(path, shape=(2, 3), keep="max"), [[0, 2, 3], [8, 10, 11]])
 
 
+@pytest.mark.parametrize("has_coordinates", [True, False])
+@pytest.mark.parametrize("group", ["/", "/survey/raw"])
+@pytest.mark.parametrize("order", ["yx", "xy"])
+def test_a_square_variable_with_like_axes_is_turned_by_their_names(tmp_path, order, group, has_coordinates):
+    field = np.arange(16.0).reshape(4, 4)
+    with pytest.importorskip("netCDF4").Dataset(tmp_path / "field.nc", "w") as file:
+        holder = file if group == "/" else file.createGroup(group)
+        for axis in order:
+            holder.createDimension(axis, 4)
+            if has_coordinates:
+                holder.createVariable(axis, "d", (axis,))[:] = range(4)
+        holder.createVariable("depth", "d", tuple(order))[:] = field[::-1] if order == "yx" else field[::-1].T
+    assert_array_equal(load_field(tmp_path / "field.nc"), field)
+
+
 def test_marker_mask_scale_and_offset_all_count(tmp_path):
     path = geotiff(tmp_path, FIELD.astype("int16"), nodata=5, mask=FIELD != 7, scales=[0.5], offsets=[100])
     assert_array_equal(load_field(path), np.where(np.isin(FIELD, [5, 7]), np.nan, FIELD / 2 + 100))
