@@ -19,12 +19,11 @@ POLICIES = ("frontier", "learned", "safesearch", "safesearch-plus", "climber", "
 SCENARIOS = ("paper", "peaks")
 
 
+@options.with_scenario_options
 def bench(
-    context: typer.Context,
     file: Annotated[Path | None, typer.Argument(help="A sweep in TOML. Options override it.")] = None,
     policy: Annotated[list[str] | None, typer.Option(help=f"{options.POLICY_HELP} Repeatable.")] = None,
     scenario: Annotated[list[str] | None, typer.Option(help=f"{options.SCENARIO_HELP} Repeatable.")] = None,
-    settings: options.Settings = None,
     episodes: Annotated[
         int | None, typer.Option(help="For each policy on each task; 100 if not given.")
     ] = None,
@@ -35,21 +34,13 @@ def bench(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
-    field: options.Field = None,
-    value: options.Value = None,
-    shape: options.Shape = None,
-    keep: options.Keep = None,
-    nodata: options.Nodata = None,
-    layout: options.Layout = None,
-    x: options.X = None,
-    y: options.Y = None,
-    decimal: options.Decimal = None,
+    **scenario_options: Any,
 ) -> None:
     """Rank policies on the same levels. With no options: the main baselines on paper and peaks."""
     from ..evaluation.running import run_sweep
     from ..evaluation.sweep import Sweep, read_sweep
 
-    given = options.given_settings(context)
+    given = options.given_settings(scenario_options)
     if file:
         sweep = read_sweep(file)
     else:  # the two default scenarios differ in their field, so a user's takes the place of both

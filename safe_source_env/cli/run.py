@@ -1,7 +1,8 @@
 """`safe-source run`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -16,22 +17,13 @@ from ..truth import truth_of
 from . import options
 
 
+@options.with_scenario_options
 def run(
-    context: typer.Context,
     policy: Annotated[str, typer.Option(help=options.POLICY_HELP)] = "safesearch",
     scenario: Annotated[str, typer.Option(help=options.SCENARIO_HELP)] = DEFAULT,
     seed: Annotated[int, typer.Option(help="The level. A sweep's `seed` column replays that episode.")] = 0,
     gif: Annotated[Path | None, typer.Option(help="Record the episode in this file.")] = None,
-    settings: options.Settings = None,
-    field: options.Field = None,
-    value: options.Value = None,
-    shape: options.Shape = None,
-    keep: options.Keep = None,
-    nodata: options.Nodata = None,
-    layout: options.Layout = None,
-    x: options.X = None,
-    y: options.Y = None,
-    decimal: options.Decimal = None,
+    **scenario_options: Any,
 ) -> None:
     """Run one episode and print its scores."""
     # Imported here, as in the other commands, so that --help need not wait for pandas and matplotlib.
@@ -39,9 +31,8 @@ def run(
     from ..evaluation.episodes import run_episodes
     from ..evaluation.report.standings import number, printable
     from ..evaluation.sweep import Sweep
-    from ..rendering import Recorder
 
-    given, level = options.given_settings(context), level_seed(seed)
+    given, level = options.given_settings(scenario_options), level_seed(seed)
     for name, values in given.items():
         if len(values) > 1:
             raise ValueError(f"run takes one value of {name}; write one for each agent as {name}={values}")
@@ -49,19 +40,14 @@ def run(
         raise ValueError(f"--gif needs a file that ends in .gif, in a folder that exists, not {gif}")
     [(task, named)] = Sweep(policies=[policy], scenarios=[scenario], settings=given).tasks()
     prepared = prepare(load_policy(policy), named.base, named.scenario.num_agents)
-    recorder = Recorder()
-
-    def record(engine: Engine) -> None:
-        recorder.add(engine.view(0), truth_of(*engine.level(0, "recording")))
-
+    watch, save = _recording(gif) if gif else (None, lambda: None)
     with Console(stderr=True).status("Running (the first run also compiles)"):
         Engine(named.scenario, 1, observed=False).reset([level])  # a level's faults are not the policy's
         try:
-            results = run_episodes(prepared, named.scenario, [level], record if gif else None)
+            results = run_episodes(prepared, named.scenario, [level], watch)
         except Exception as error:
             raise ValueError(f"{policy} failed with {describe_failure(error)}") from error
-        if gif:
-            recorder.save(gif)
+        save()
 
     [scores] = results.episodes.to_dict("records")
     lines = {
@@ -77,3 +63,14 @@ def run(
     )
     for name, text in lines.items():
         console.print(Text(f"{name:<15}{text}"))
+
+
+def _recording(gif: Path) -> tuple[Callable[[Engine], None], Callable[[], None]]:
+    """A function that keeps a step, and one that saves those kept."""
+    from ..rendering import Recorder
+
+    recorder = Recorder()
+    return (
+        lambda engine: recorder.add(engine.view(0), truth_of(*engine.level(0, "recording"))),
+        lambda: recorder.save(gif),
+    )

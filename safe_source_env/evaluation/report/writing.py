@@ -10,16 +10,10 @@ from typing import NamedTuple
 
 import jinja2
 
-from ..report import figures
 from ..statistics import RESAMPLES
 from ..store import ResultsFolder
 from .standings import HEADINGS, Standings, read_leaderboard, standings_of
 from .tables import latex_table, markdown_table, overview_table
-
-_FIGURES = {
-    "curves": (figures.regret_curves, "Regret over time"),
-    "violations": (figures.regret_against_violations, "Regret against violations"),
-}
 
 
 class _Picture(NamedTuple):
@@ -76,7 +70,12 @@ def write_report(folder: str | os.PathLike[str]) -> Path:
 
 def _draw(standings: Standings, results: ResultsFolder, stem: Path) -> Iterator[_Picture]:
     """Save each figure as a PDF and yield it for the page. With no policy scored there are none."""
-    for kind, (draw, description) in _FIGURES.items():
+    from . import figures  # a leaderboard in the terminal need not wait for matplotlib
+
+    for kind, draw, description in (
+        ("curves", figures.regret_curves, "Regret over time"),
+        ("violations", figures.regret_against_violations, "Regret against violations"),
+    ):
         pdf, svg = stem.with_name(f"{stem.name}-{kind}.pdf"), io.BytesIO()
         if not any(line.scored for line in standings.lines):
             pdf.unlink(missing_ok=True)  # an earlier report may show a policy that has since failed
