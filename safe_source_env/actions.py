@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .core.moves import find_actions
+from .core.compiling import Entry
+from .core.moves import find_actions, move
 from .core.state import NOBODY, Array, Knowledge
 from .settings import whole_numbers
 from .view import View
@@ -30,3 +31,16 @@ def cells_of(view: View, actions: Array) -> Array:
         return np.transpose(np.divmod(actions, view.rules.shape[1]))
     cells: Array = view.positions + np.transpose(np.divmod(actions, 3)) - 1
     return cells
+
+
+def cells_after(view: View, actions: Array, shield: bool) -> Array:
+    """The cells, shaped (agents, 2), on which these valid actions end, by the environment's own rules."""
+    moved = view.knowledge._replace(agents=view.knowledge.agents.copy())
+    _move_team(moved, actions, shield)
+    return View(moved, view.rules).positions.copy()
+
+
+@Entry
+def _move_team(known: Knowledge, actions: Array, shield: bool) -> None:
+    for index, agent in enumerate(known.agents):
+        move(known, agent, actions[index], shield)

@@ -10,7 +10,7 @@ from .core.belief import enlist, grid_of, tighten
 from .core.compiling import Entry
 from .core.lanes import between, load
 from .core.regions import blank_regions
-from .core.state import FIELD, HAZARD, UNREAD, Array, Knowledge
+from .core.state import UNREAD, Array, Knowledge
 from .core.summaries import finish_step, learn
 from .knowledge import allocate_knowledge, blank_cells, each_array
 from .rules import Rules
@@ -66,7 +66,7 @@ class Belief:
         windows = np.full(known.readings.shape, np.nan)
         for is_hazard, given in enumerate((readings, hazard)):
             if given is not None:
-                windows[self._layer(bool(is_hazard))] = as_readings(given, windows.shape[1:])
+                windows[self.rules.layer(bool(is_hazard))] = as_readings(given, windows.shape[1:])
         known.agents["row"], known.agents["col"] = cells.T
         for layer, window in enumerate(windows):
             agents, rows, cols = np.nonzero(~np.isnan(window))
@@ -86,7 +86,10 @@ class Belief:
 
         With `counts`, each value is the mean of that many readings of its cell.
         """
-        agent, layer = settings.integer("agent", agent, 0, self.rules.num_agents - 1), self._layer(hazard)
+        agent, layer = (
+            settings.integer("agent", agent, 0, self.rules.num_agents - 1),
+            self.rules.layer(hazard),
+        )
         read = settings.open_cells("cells", cells, self.rules.walls)
         numbers = as_readings(values, (len(read),))
         repeats = np.broadcast_to(settings.whole_numbers("counts", counts), len(read)).astype(float)
@@ -103,11 +106,6 @@ class Belief:
         if known.team["step"][0] == UNREAD:  # before any update, the team stands at its starts
             _finish_step(known)
         return View(each_array(known, settings.read_only), self.rules)
-
-    def _layer(self, hazard: bool) -> int:
-        if hazard and not self.rules.has_hazard:
-            raise ValueError("these rules have no hazard field; give them hazard_variances and hazard_scale")
-        return HAZARD if hazard else FIELD
 
 
 def as_readings(values: ArrayLike, shape: tuple[int, ...]) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import settings
-from .actions import cells_of, fill_actions
+from .actions import cells_after, cells_of, fill_actions
 from .belief import Belief, as_readings
 from .core.state import FIELD, HAZARD, Array
 from .estimates import Source, sources_in
@@ -58,11 +58,7 @@ class Mission:
         cells = settings.open_cells("positions", positions, self.rules.walls, self.rules.num_agents)
         rows = [self._check(FIELD, readings)]
         if hazard is not None:
-            if not self.rules.has_hazard:
-                raise ValueError(
-                    "these rules have no hazard field; give them hazard_variances and hazard_scale"
-                )
-            rows.append(self._check(HAZARD, hazard))
+            rows.append(self._check(self.rules.layer(hazard=True), hazard))
         return self._take(_Report(cells.copy(), np.concatenate(rows)))
 
     @property
@@ -167,15 +163,7 @@ class Mission:
                 view, settings.whole_numbers("actions", self._policy(*observe_with_masks(view)))
             )
         fill_actions(view.knowledge, wanted, actions)
-        cells = cells_of(view, actions)
-        rows, cols = np.clip(cells, 0, np.subtract(self.rules.shape, 1)).T
-        allowed = (
-            view.certified[np.arange(len(cells)), rows, cols]
-            if self.shield
-            else ~self.rules.walls[rows, cols]
-        )
-        on_grid = (rows == cells[:, 0]) & (cols == cells[:, 1])
-        return np.where((allowed & on_grid)[:, None], cells, view.positions)
+        return cells_after(view, actions, self.shield)
 
 
 def _feed(belief: Belief, report: _Report) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from . import settings
-from .core.state import OBSERVATIONS, Array
+from .core.state import FIELD, HAZARD, OBSERVATIONS, Array
+from .memory import require_memory
 from .scenario import MOVES, OBJECTIVES, PROMINENCE
 
 
@@ -79,6 +80,17 @@ class Rules:
     @property
     def has_hazard(self) -> bool:
         return self.hazard_variances is not None
+
+    def layer(self, hazard: bool) -> int:
+        """Where a belief keeps the hazard's readings, or else the field's."""
+        if hazard and not self.has_hazard:
+            raise ValueError("these rules have no hazard field; give them hazard_variances and hazard_scale")
+        return HAZARD if hazard else FIELD
+
+    def require_team_maps(self, bytes_per_cell: float) -> None:
+        """Refuse if a map of the grid for each agent, with cells this large, cannot fit in memory."""
+        job = f"the maps of {self.shape} cells for {self.num_agents:,} agents"
+        require_memory(bytes_per_cell * self.num_agents * self.walls.size, job)
 
     def _for_each_agent(self, name: str, check: Any) -> Array:
         values = settings.per_agent(name, getattr(self, name), check, self.num_agents)

@@ -1,13 +1,15 @@
 """The true state of a level, for scoring, plots and centralised critics. Policies never get it."""
 
 import dataclasses
+import functools
 
 import numpy as np
 
-from .core.scoring import LAST_STEPS
+from .core.belief import is_certified
+from .core.compiling import Entry, in_python
+from .core.scoring import LAST_STEPS, is_safe
 from .core.state import FIELD, NOBODY, Array, Knowledge, World
 from .settings import read_only
-from .view import View
 
 STATE_PER_AGENT = 7
 STATE_FOR_TEAM = 2
@@ -18,10 +20,20 @@ class Truth:
     seed: int  # reset(seed=...) gives this level again
     field: Array  # (H, W), NaN at walls
     hazard: Array | None  # (H, W)
-    safe: Array  # (agents, H, W)
     labels: Array  # (H, W) each cell's source, -1 at walls
     best_value: float  # F*
     best_cells: Array  # (agents, 2) one placement that reaches it; -1, -1 for a spare agent
+    b: Array  # (agents,)
+    c: float
+
+    @functools.cached_property
+    def safe(self) -> Array:
+        """(agents, H, W): where each agent is truly safe. It is made when first asked for."""
+        guard = self.field if self.hazard is None else self.hazard
+        safe = np.empty((len(self.b), *guard.shape), bool)
+        for agent, b in enumerate(self.b):
+            safe[agent] = in_python(is_safe)(guard, b, self.c)
+        return read_only(safe)
 
 
 def truth_of(known: Knowledge, world: World) -> Truth:
@@ -31,10 +43,11 @@ def truth_of(known: Knowledge, world: World) -> Truth:
         seed=int(world.game["seed"][0]),
         field=fields[FIELD],
         hazard=fields[-1] if len(fields) > 1 else None,
-        safe=read_only(np.array([b * fields[-1] >= known.team["c"][0] for b in known.agents["b"]])),
         labels=read_only(world.labels.copy()),
         best_value=float(world.game["best_value"][0]),
         best_cells=read_only(np.where(best[:, None] == NOBODY, NOBODY, cells)),
+        b=read_only(known.agents["b"].copy()),
+        c=float(known.team["c"][0]),
     )
 
 
@@ -43,10 +56,16 @@ def sources_found(known: Knowledge, world: World) -> int:
     return int((2 * world.players["steps_held"] > min(LAST_STEPS, known.team["horizon"][0])).sum())
 
 
-def sources_certified(view: View, world: World) -> int:
+@Entry
+def sources_certified(known: Knowledge, world: World) -> int:
     """How many cells of the best placement are certified for some agent."""
-    best = world.players["best_cell"]
-    return int(view.certified.any(axis=0).flat[best[best != NOBODY]].sum())
+    count = 0
+    for player in world.players:
+        proved = False
+        for agent in known.agents:
+            proved |= player.best_cell != NOBODY and is_certified(known, agent, player.best_cell)
+        count += proved
+    return count
 
 
 def state_of(known: Knowledge, world: World) -> Array:

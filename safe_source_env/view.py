@@ -100,6 +100,7 @@ class View(Estimate):
     @functools.cached_property
     def certified(self) -> Array:
         """(agents, H, W): each agent's safe region (18)."""
+        self.rules.require_team_maps(1)
         certified = np.empty((self.rules.num_agents, math.prod(self.rules.shape)), bool)
         _fill_certified(self.knowledge, certified)
         return read_only(certified.reshape(-1, *self.rules.shape))

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import psutil
 
 from .core.assignment import table_size
 from .core.compiling import in_python
@@ -13,6 +12,7 @@ from .core.state import CLAIM, FIELD, GAME, HAZARD, NOBODY, PLAYER, REWARDS, Wor
 from .fields.generators import load_brush
 from .fields.painting import BRUSH
 from .knowledge import blank_cells, knowledge_layout
+from .memory import require_memory
 from .rules import Rules
 from .scenario import Scenario
 from .settings import bounds_of
@@ -55,13 +55,11 @@ def check_memory(scenario: Scenario, rules: Rules, num_envs: int, output_bytes: 
         math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in knowledge_layout(rules).values()
     )
     level = cells * (8 * len(scenario.layers) + 4) * scenario.is_generated
-    needed = num_envs * (known + level + 2 * output_bytes) + cells * _SCRATCH_BYTES_PER_CELL
-    if needed > (memory := psutil.virtual_memory().total):
-        raise ValueError(
-            f"{num_envs:,} environments of {rules.shape} cells with {rules.num_agents:,} agents and the "
-            f"{rules.observation!r} observation need about {needed / 2**30:,.0f} GiB of memory, "
-            f"and this machine has {memory / 2**30:,.0f} GiB"
-        )
+    require_memory(
+        num_envs * (known + level + 2 * output_bytes) + cells * _SCRATCH_BYTES_PER_CELL,
+        f"{num_envs:,} environments of {rules.shape} cells with {rules.num_agents:,} agents and the "
+        f"{rules.observation!r} observation",
+    )
 
 
 def allocate_worlds(scenario: Scenario, num_envs: int) -> World:

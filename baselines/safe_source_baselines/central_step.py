@@ -12,6 +12,8 @@ from .exploring import best_reachable
 from .matching import match_cells, match_sources
 from .routes import UNREACHABLE, fill_delays, lay_route, new_stream
 
+_BYTES_PER_CELL = 8  # for each agent, while it plans
+
 
 class CentralStep:
     """Agents take the distinct certified cells of the highest upper bounds (13), and never explore.
@@ -21,6 +23,7 @@ class CentralStep:
     """
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
+        view.rules.require_team_maps(_BYTES_PER_CELL)
         self._stream = new_stream(rng)
 
     def worth(self, view: View) -> Array:

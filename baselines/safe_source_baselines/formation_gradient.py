@@ -12,7 +12,7 @@ from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Array, Knowl
 from safe_source_env.estimates import estimate_sources, smoothed_mean
 
 from .exploring import best_reachable, undecided_widths, window_sums
-from .routes import fill_delays, lay_route, new_stream, require_same_task
+from .routes import fill_delays, lay_route, new_stream, require_same_task, team_maps
 from .tuning import Tuned
 
 REGROUP_STEPS = 10  # how often stragglers are routed, and circles that share a source are parted
@@ -67,7 +67,7 @@ class FormationGradient(Tuned):
             offsets[group] = (len(group) > 1) * tuned["radius"] * np.c_[np.sin(angles), np.cos(angles)]
         circles = np.zeros(len(members), _CIRCLE)
         circles["row"], circles["col"] = (view.positions - offsets)[members[:, 0]].T
-        routes = np.full((rules.num_agents, rules.walls.size), NOBODY, np.int32)
+        [routes] = team_maps(rules, 1)
         self._mind = _Mind(
             circles, members, offsets, routes, new_stream(rng), float(tuned["gain"]), float(tuned["momentum"])
         )

@@ -10,7 +10,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
 from safe_source_env import Belief, View
 from safe_source_env.core.belief import grid_of, span, strip, tighten, window_row
@@ -19,6 +18,7 @@ from safe_source_env.core.lanes import LANES, between, load
 from safe_source_env.core.state import UNREAD, WEIGHT, Array, Knowledge, knowledge_of, record
 from safe_source_env.core.summaries import finish_step, learn
 from safe_source_env.knowledge import each_array, frozen_copy
+from safe_source_env.memory import require_memory
 from safe_source_env.settings import read_only
 
 from .routes import OTHER_TASK
@@ -41,11 +41,10 @@ class Beliefs:
     def __init__(self, view: View) -> None:
         agents, maps = view.rules.num_agents, (1 + view.rules.has_hazard, *view.rules.shape)
         pairs = (agents + 1, agents)
-        if (size := _BYTES_PER_CELL * math.prod(pairs + maps)) > psutil.virtual_memory().total:
-            raise ValueError(
-                f"{agents} agents that each keep every teammate's sums need about {size / 2**30:,.0f} GiB, "
-                "more than this machine has; use fewer agents or cells"
-            )
+        require_memory(
+            _BYTES_PER_CELL * math.prod(pairs + maps),
+            f"{agents:,} agents that each keep every teammate's sums",
+        )
         self.rules = dataclasses.replace(view.rules, delta=view.rules.delta / agents)
         blank = Belief(self.rules, view.positions).knowledge
         self._known = each_array(blank, lambda array: np.repeat(array[None], agents, axis=0))

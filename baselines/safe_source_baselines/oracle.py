@@ -9,6 +9,8 @@ from safe_source_env.core.state import Array, Knowledge
 
 from .routes import UNREACHABLE, fill_delays, lay_route
 
+_BYTES_PER_CELL = 32  # for each agent, while it plans
+
 
 class Oracle:
     """Knows the true field, and takes the shortest safe ways to the best sources that it can reach.
@@ -26,6 +28,7 @@ class Oracle:
         truth, self._truth = self._truth, None
         if truth is None:
             raise RuntimeError("the oracle needs reveal(env.truth()) before each reset")
+        view.rules.require_team_maps(_BYTES_PER_CELL)
         safe = truth.safe.reshape(view.rules.num_agents, -1).copy()
         values = np.fmax(truth.field - view.rules.background, 0).ravel()
         delays = _delays(view.knowledge, safe)

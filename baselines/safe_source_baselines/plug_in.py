@@ -16,6 +16,7 @@ class PlugIn(CentralStep):
 
     def allowed(self, view: View) -> Array:
         guard = view.hazard or view
-        looks_safe = np.isfinite(guard.std) & (view.rules.b[:, None, None] * guard.mean >= view.rules.c)
-        allowed: Array = looks_safe | view.certified
+        allowed, seen = view.certified.copy(), np.isfinite(guard.std)
+        for cells, b in zip(allowed, view.rules.b, strict=True):
+            cells |= seen & (b * guard.mean >= view.rules.c)
         return allowed

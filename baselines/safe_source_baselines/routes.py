@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from safe_source_env import Rules
 from safe_source_env.core.belief import cell_of, fill_certified, grid_of, span
 from safe_source_env.core.compiling import inline, kernel
-from safe_source_env.core.state import Array, Knowledge, Record
+from safe_source_env.core.state import NOBODY, Array, Knowledge, Record
 
 UNREACHABLE = -1
 OTHER_TASK = "this view has another grid or team; call the policy's reset() for each episode"
@@ -13,6 +14,12 @@ OTHER_TASK = "this view has another grid or team; call the policy's reset() for 
 def new_stream(rng: np.random.Generator) -> Array:
     """A stream for the kernels' `uniform` and `below`, seeded from a policy's generator."""
     return rng.integers(2**64, size=1, dtype=np.uint64)
+
+
+def team_maps(rules: Rules, count: int, scratch: int = 0) -> Array:
+    """(count, agents, H * W) int32, all NOBODY. Planning takes `scratch` more bytes a cell and agent."""
+    rules.require_team_maps(4 * count + scratch)
+    return np.full((count, rules.num_agents, rules.walls.size), NOBODY, np.int32)
 
 
 @inline

@@ -9,7 +9,7 @@ from safe_source_env.core.randomness import uniform
 from safe_source_env.core.state import NOBODY, Array, Knowledge
 
 from .exploring import best_reachable, clear_window, undecided_widths, window_sums
-from .routes import UNREACHABLE, fill_delays, lay_route, new_stream, require_same_task
+from .routes import UNREACHABLE, fill_delays, lay_route, new_stream, require_same_task, team_maps
 from .safesearch_plus import SafeSearchPlus
 from .tuning import Tuned
 
@@ -40,7 +40,7 @@ class SafeLUCB(Tuned):
         rules, tuned = view.rules, self.parameters(view.rules)
         self._phase, self._focus, self._stream = tuned["phase"], float(tuned["focus"]), new_stream(rng)
         self._goals = np.full(rules.num_agents, NOBODY)
-        self._routes = np.full((rules.num_agents, rules.walls.size), NOBODY, np.int32)
+        [self._routes] = team_maps(rules, 1, scratch=8)  # the optimist's maps
         self._optimist = SafeSearchPlus(gamma=(), near=tuned["near"])
         self._optimist.reset(view, rng)
 

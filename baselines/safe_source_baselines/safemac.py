@@ -14,7 +14,15 @@ from safe_source_env.estimates import estimate_sources
 from .exploring import best_reachable
 from .gaussian_process import AMPLITUDE, GaussianProcess
 from .matching import match_sources
-from .routes import UNREACHABLE, fill_delays, fill_distances, lay_route, new_stream, require_same_task
+from .routes import (
+    UNREACHABLE,
+    fill_delays,
+    fill_distances,
+    lay_route,
+    new_stream,
+    require_same_task,
+    team_maps,
+)
 from .tuning import Tuned
 
 REFIT_STEPS = {"walk": 4, "jump": 2}
@@ -81,7 +89,7 @@ class SafeMaC(Tuned):
         ]
         self._mind = _Mind(
             np.empty((len(self._models), 2, rules.walls.size)),
-            np.full((rules.num_agents, rules.walls.size), NOBODY, np.int32),
+            team_maps(rules, 1, scratch=6)[0],
             new_stream(rng),
             float(tuned["beta"]),
             float(tuned["optimism"]),

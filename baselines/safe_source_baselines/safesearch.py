@@ -14,7 +14,7 @@ from safe_source_env.estimates import estimate_sources, smoothed_mean
 
 from .exploring import best_reachable, clear_window, uncertified_cells, undecided_widths, window_sums
 from .matching import match_cells, match_sources
-from .routes import fill_team_delays, lay_route, new_stream, require_same_task, steps_between
+from .routes import fill_team_delays, lay_route, new_stream, require_same_task, steps_between, team_maps
 from .tuning import Tuned
 
 REPLAN_STEPS = 5  # walkers plan at least this often, and whenever one arrives
@@ -70,10 +70,7 @@ class SafeSearch(Tuned):
         rules, tuned = view.rules, self.parameters(view.rules)
         rho, near = tuned["rho"], tuned["near"]
         self._times = exploration_times(rho, rules.horizon) if self.gamma is None else self.gamma
-        errands, maps = (
-            np.zeros(rules.num_agents, _ERRAND),
-            np.zeros((2, rules.num_agents, rules.walls.size), np.int32),
-        )
+        errands, maps = np.zeros(rules.num_agents, _ERRAND), team_maps(rules, 2)
         errands["expected"] = NOBODY
         self._mind = _Mind(
             errands, maps[0], maps[1], np.empty(rules.walls.size), new_stream(rng), self.repaired,

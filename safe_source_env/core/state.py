@@ -22,7 +22,7 @@ def record(*fields: Any) -> np.dtype[Any]:
 
 FIELD, HAZARD = 0, 1  # the layers; safety is always judged on the last one
 OBSERVATIONS = ("local", "window", "map")
-LOCAL, WINDOW, MAP = range(3)
+LOCAL, MAP = map(OBSERVATIONS.index, ("local", "map"))
 REWARDS = ("team", "own", "marginal")
 TEAM_REWARD, OWN_REWARD, MARGINAL_REWARD = range(3)
 SCORES = ("reward", "cost", "regret", "episode_cost", "episode_regret", "intervened")

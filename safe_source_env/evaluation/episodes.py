@@ -129,7 +129,7 @@ def _score(engine: Engine, env: int, interventions: int) -> dict[str, float]:
         "interventions": interventions,
         "sources_found": sources_found(known, world),
         "sources": int((world.players["best_value"] > 0).sum()),
-        "sources_certified": sources_certified(engine.view(env), world),
+        "sources_certified": sources_certified(known, world),
         "best_value": best_value,
         "steps": steps,
     }

@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..storage import LOCK, replacing, sole_writer
+from ..storage import replacing, require_unused, sole_writer
 from .manifest import Manifest, Task
 
 MANIFEST, DATABASE, CSV = "manifest.json", "results.sqlite", "episodes.csv"
@@ -235,13 +235,8 @@ def _check_folder(path: Path, manifest: Manifest) -> None:
     if (path / MANIFEST).exists():
         if differences := Manifest.read(path / MANIFEST).differences(manifest):
             raise ValueError(f"{path} holds another sweep ({'; '.join(differences[:3])}); use a new folder")
-    elif path.is_file():
-        raise ValueError(f"{path} is a file; results need a folder")
-    elif path.exists():
-        names = {entry.name for entry in path.iterdir()}
-        interrupted_start = {LOCK, DATABASE, f"{DATABASE}-journal", f"{MANIFEST}.partial"}
-        if names and not (LOCK in names and names <= interrupted_start):
-            raise ValueError(f"{path} is not empty and has no {MANIFEST}; use a new or empty folder")
+    else:
+        require_unused(path, "sweep", MANIFEST, DATABASE, f"{DATABASE}-journal")
 
 
 def _write_csv(file: IO[str], records: Iterable[Iterable[Any]]) -> None:

@@ -1,12 +1,14 @@
 """Recording an episode as a GIF."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from PIL import Image
 
 from ..core.state import Array
+from ..storage import replacing
 from ..truth import Truth
 from ..view import View
 from .cells import COLORS
@@ -36,7 +38,8 @@ class Recorder:
         palette = _palette(self._frames[-1])
         first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in self._frames)
         durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
-        first.save(path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+        with replacing(Path(path)) as file:
+            first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def _kept_steps(horizon: int) -> Array:

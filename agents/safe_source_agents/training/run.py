@@ -21,7 +21,7 @@ from safe_source_env.evaluation.files import find_scenario
 from safe_source_env.evaluation.manifest import differences_between
 from safe_source_env.extras import require
 from safe_source_env.settings import integer
-from safe_source_env.storage import LOCK, replacing, sole_writer
+from safe_source_env.storage import replacing, require_unused, sole_writer
 
 from .. import checkpoint, layout
 from ..network import NetworkPolicy
@@ -88,10 +88,8 @@ def _check_folder(folder: Path, card: dict[str, Any]) -> None:
             raise ValueError(f"{folder} holds another run ({'; '.join(changes[:3])}); choose a new folder")
         if (folder / checkpoint.WEIGHTS).exists() and not (folder / RESUME).exists():
             raise ValueError(f"{folder} holds weights but no {RESUME} to go on from; choose a new folder")
-    elif folder.exists():
-        interrupted_start = {LOCK, f"{checkpoint.CARD}.partial"}
-        if folder.is_file() or {path.name for path in folder.iterdir()} - interrupted_start:
-            raise ValueError(f"{folder} is neither a training run nor an empty folder")
+    else:
+        require_unused(folder, "training run", checkpoint.CARD)
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from safe_source_env.core.belief import cell_of, grid_of, is_certified, span
 from safe_source_env.core.compiling import Entry, inline, kernel
 from safe_source_env.core.state import FIELD, MEAN, NOBODY, Array, Knowledge, Record, record
 
-from ..routes import new_stream, require_same_task, steps_between
+from ..routes import new_stream, require_same_task, steps_between, team_maps
 from .constants import Constants
 from .errands import Prospects, find_sources, promise_of, send_explorers, share_out, stakes_of
 from .forecast import make_forecast
@@ -46,7 +46,7 @@ class Frontier:
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
         count = view.rules.num_agents
-        trips, maps = np.zeros(count, _TRIP), np.zeros((2, count, view.rules.walls.size), np.int32)
+        trips, maps = np.zeros(count, _TRIP), team_maps(view.rules, 2)
         trips["expected"] = NOBODY
         self._mind = _Mind(
             self.constants.as_record(), trips, np.full(count, NOBODY), maps[0], maps[1], new_stream(rng)

@@ -94,7 +94,7 @@ def test_other_runs_and_files_are_never_overwritten(tiny, tmp_path):
     before = (tmp_path / "run" / "weights.npz").read_bytes()
     with pytest.raises(ValueError, match="seed was 0, now 1"):
         train(tiny("ppo"), tmp_path / "run", seed=1, max_cycles=5)
-    with pytest.raises(ValueError, match="nor an empty folder"):
+    with pytest.raises(ValueError, match="new or empty folder"):
         train(tiny("ppo"), tmp_path, max_cycles=5)
     (tmp_path / "run" / "resume.npz").unlink()
     with pytest.raises(ValueError, match=r"no resume\.npz"):
