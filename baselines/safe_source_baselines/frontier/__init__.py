@@ -6,17 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from safe_source_env import View, settings
-from safe_source_env.core.belief import cell_of, grid_of, is_certified, span
-from safe_source_env.core.compiling import Entry, inline, kernel
-from safe_source_env.core.state import FIELD, MEAN, NOBODY, Array, Knowledge, Record, record
+from safe_source_env.core.belief import cell_of, grid_of
+from safe_source_env.core.compiling import Entry, kernel
+from safe_source_env.core.state import NOBODY, Array, Knowledge, record
 
-from ..routes import new_stream, require_same_task, steps_between, team_maps
+from ..routes import new_stream, require_same_task, team_maps
 from .constants import Constants
 from .errands import Prospects, find_sources, promise_of, send_explorers, share_out, stakes_of
 from .forecast import make_forecast
+from .stepping import step_home, step_out
 from .travel import entry_costs, fill_ways
 
-_BUSY_STEPS = 2  # between plans while any agent is on its way
+_BUSY_STEPS = 2  # between plans while any walker is on its way; jumpers see more, and plan at every step
 _SETTLED_STEPS = 12  # and at least this many once all are home
 _SEARCHED_CELLS = 3000  # by each agent at least; a large team shares out twice the grid
 _TRIP = record(("end", "i8"), ("expected", "i8"), ("planned", "i8"))
@@ -66,14 +67,16 @@ def _decide(known: Knowledge, mind: _Mind) -> Array:
         if here != trip.expected:
             wait = 0
         elif mind.ways[index, trip.end] > 0:
-            wait = min(wait, _BUSY_STEPS)
+            wait = min(wait, 1 if team.jumps else _BUSY_STEPS)
     if team.step - mind.trips[0].planned >= wait:
         _plan(known, mind)
     cells = np.empty((len(mind.trips), 2), np.int64)
     for index, trip in enumerate(mind.trips):
-        trip.expected = _next_cell(
-            known, known.agents[index], trip.end, mind.parents[index], mind.goals[index] == NOBODY
-        )
+        agent, parents = known.agents[index], mind.parents[index]
+        if mind.goals[index] == NOBODY:
+            trip.expected = step_home(known, agent, trip.end, parents)
+        else:
+            trip.expected = step_out(known, agent, trip.end, parents, mind.constants[0].purpose)
         cells[index, 0], cells[index, 1] = divmod(trip.expected, grid_of(known)[1])
     return cells
 
@@ -96,34 +99,3 @@ def _plan(known: Knowledge, mind: _Mind) -> None:
             cell_of(known, known.agents[index]) if end == NOBODY else end,
             known.team[0].step,
         )
-
-
-@inline
-def _next_cell(known: Knowledge, agent: Record, end: int, parents: Array, going_home: bool) -> int:
-    """The certified cell furthest along the way that the agent can move to. There it may wait for a proof."""
-    here, width, cell, blocked = cell_of(known, agent), grid_of(known)[1], end, NOBODY
-    while cell != NOBODY:
-        if not is_certified(known, agent, cell):
-            blocked = cell
-        elif known.team[0].jumps or steps_between(cell, here, width) <= 1:
-            break
-        cell = parents[cell]
-    if going_home and blocked != NOBODY and steps_between(blocked, here, width) <= agent.radius:
-        return _best_place_to_wait(known, agent, blocked, here if cell == NOBODY else cell)
-    return here if cell == NOBODY else cell
-
-
-@inline
-def _best_place_to_wait(known: Knowledge, agent: Record, blocked: int, onward: int) -> int:
-    """The highest certified neighbour from which the agent still reads the cell that it waits for."""
-    (height, width), means, best = grid_of(known), known.cells[FIELD, MEAN], onward
-    for row in span(agent.row, 1, height):
-        for col in span(agent.col, 1, width):
-            cell, higher = row * width + col, means[row, col] > means[best // width, best % width]
-            if (
-                higher
-                and is_certified(known, agent, cell)
-                and steps_between(cell, blocked, width) <= agent.radius
-            ):
-                best = cell
-    return best

@@ -27,6 +27,7 @@ class Constants:
     patience: float = 5.31  # steps added to every errand's cost when errands are ranked
     haste: float = 0.908  # the power of that cost by which promise is divided
     loyalty: float = 1.65  # the favour shown to an agent's last goal
+    purpose: float = 0.75  # the unseen cells that are worth a step away from the goal
     daring: float = 0.61  # deviations by which unseen ground is hoped to be safer than forecast
     waiting: float = 0.384  # the weight on steps spent reading a cell until it is certified
     weariness: float = 42.8  # the wait, in steps, at which that weight has doubled

@@ -16,11 +16,8 @@ from safe_source_env.estimates import smoothed_mean
 
 _FIT_RADIUS = 3  # of the plane fitted at an edge
 _TRUST = 1.5  # smoothing moves a cell by at most this many of its own deviations, so sharp features survive
-_PRIOR_DEVIATION, _PRIOR_SLOPE, _PRIOR_CELLS = (
-    0.2,
-    0.04,
-    100,
-)  # outweighed by the first few windows of readings
+_PRIOR_DEVIATION, _PRIOR_SLOPE = 0.2, 0.04
+_PRIOR_CELLS = 100  # what those are worth: the first few windows of readings outweigh them
 _SHORTEST, _LONGEST = 1.5, 40.0  # length scales, in cells
 _PLANE = record(("level", "f8"), ("down", "f8"), ("across", "f8"), ("doubt", "f8"), ("misfit", "f8"))
 
