@@ -3,9 +3,11 @@
 Every case runs in a process of its own, under a cap on memory and time.
 """
 
+import itertools
 import multiprocessing
 import resource
 import time
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
@@ -53,13 +55,10 @@ def run(name: str) -> str:
     try:
         batch = sse.batch_env("peaks", envs, threads=1, **settings)
         batch.reset(seed=0)
-        ready, actions = (
-            time.perf_counter(),
-            np.random.default_rng(0).integers(9, size=(101, envs, batch.num_agents)),
-        )
-        for step in range(min(steps, batch.max_cycles - 1)):
-            batch.step(actions[step % len(actions)])
-        outcome = f"reset {ready - began:.3f} s, {steps:,} steps {time.perf_counter() - ready:.3f} s"
+        first, again = time.perf_counter() - began, timeit.timeit(batch.reset, number=1)
+        actions = itertools.cycle(np.random.default_rng(0).integers(9, size=(101, envs, batch.num_agents)))
+        stepping = timeit.timeit(lambda: batch.step(next(actions)), number=min(steps, batch.max_cycles - 1))
+        outcome = f"first reset {first:.3f} s, next {again:.3f} s, {steps:,} steps {stepping:.3f} s"
     except ValueError as error:
         outcome = f"refused in {time.perf_counter() - began:.3f} s: {error}"
     return f"| {name} | {outcome} | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10:,.0f} |"

@@ -7,10 +7,10 @@ import numpy as np
 from .core.assignment import table_size
 from .core.compiling import in_python
 from .core.level import AGENT_PLAN, UNLABELLED, LevelPlan
+from .core.painting import BRUSH
 from .core.regions import blank_regions
 from .core.state import CLAIM, FIELD, GAME, HAZARD, NOBODY, PLAYER, REWARDS, World
 from .fields.generators import load_brush
-from .fields.painting import BRUSH
 from .knowledge import blank_cells, knowledge_layout
 from .memory import require_memory
 from .rules import Rules

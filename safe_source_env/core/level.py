@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..fields.painting import paint
 from .assignment import assign, no_options, offer
 from .belief import enlist
 from .compiling import Entry, inline, kernel
+from .painting import paint
 from .randomness import STRIDE, below, scramble, uniform
 from .scoring import is_safe, value_of
 from .sources import label_cells, label_sources

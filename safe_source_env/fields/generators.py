@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import settings
+from ..core import painting
 from ..core.state import Array, Record
-from . import painting
 
 CELLS_PER_UNIT = 49 / 3  # the paper's 50 points run from -1.5 to 1.5
 

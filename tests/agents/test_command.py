@@ -59,7 +59,7 @@ def test_a_killed_run_resumes(capsys, tmp_path):
         (["imitate", "--teacher", "climbr"], "did you mean 'climber'"),
         (["ppo", "--set", "seed=3"], "unknown setting 'seed'"),
         (["ppo", "--set", "moves=jump"], "training walks"),
-        (["ppo", "--set", "max_cycles=1000000"], "fit in memory"),
+        (["ppo", "--set", "max_cycles=1000000"], "GiB of memory"),
         (["ppo", "--scenario", "peak"], "did you mean 'peaks'"),
         (["ppo", "--seed", "-1"], "seed must"),
     ],

@@ -5,7 +5,6 @@ from collections.abc import Generator
 from typing import Any
 
 import numpy as np
-import psutil
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
@@ -15,6 +14,7 @@ from safe_source_env import Scenario
 from safe_source_env.core.moves import STAY
 from safe_source_env.core.state import Array
 from safe_source_env.evaluation.policy import prepare
+from safe_source_env.memory import require_memory
 from safe_source_env.seeds import training_seeds
 
 from .. import layout, make_vec_env
@@ -66,11 +66,12 @@ class Learner(MaskablePPO):
     def __init__(self, recipe: Recipe, scenario_id: str | None, scenario: Scenario, seed: int) -> None:
         teams = max(recipe.agents // scenario.num_agents, 1)
         self.steps_a_round = teams * scenario.num_agents * scenario.max_cycles
-        if not 2 <= self.steps_a_round <= psutil.virtual_memory().total // (2 * _BYTES_A_STEP):
-            raise ValueError(
-                f"a round of {self.steps_a_round:,} agent-steps must hold at least 2 and fit in memory; "
-                "change agents or max_cycles"
-            )
+        if self.steps_a_round < 2:
+            raise ValueError("a round must hold at least 2 agent-steps; raise agents or max_cycles")
+        require_memory(
+            2 * _BYTES_A_STEP * self.steps_a_round,
+            f"the {self.steps_a_round:,} agent-steps of a round (agents times max_cycles)",
+        )
         venv = make_vec_env(scenario, teams, threads=1)
         self.recipe, self.lessons = recipe, Lessons(venv, recipe.discount, recipe.masked)
         self._teacher = None

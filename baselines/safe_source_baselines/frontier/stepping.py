@@ -44,9 +44,8 @@ def step_out(known: Knowledge, agent: Record, goal: int, parents: Array, purpose
         for col in span(onward % width, _SIDESTEP, width):
             cell = row * width + col
             if steps_between(cell, after, width) <= slack and _can_move_to(known, agent, cell):
-                worth = _unseen_round(known, row, col, agent.radius) - purpose * steps_between(
-                    cell, goal, width
-                )
+                detour = purpose * steps_between(cell, goal, width)
+                worth = _unseen_round(known, row, col, agent.radius) - detour
                 if worth > most:
                     best, most = cell, worth
     return best

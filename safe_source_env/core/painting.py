@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..core.belief import span
-from ..core.compiling import inline, kernel
-from ..core.randomness import below, uniform
-from ..core.state import AT_LEAST, FIELD, Array, Record, record
+from .belief import span
+from .compiling import inline, kernel
+from .randomness import below, uniform
+from .state import AT_LEAST, FIELD, Array, Record, record
 
 FIXED, PEAKS, CROPS, MOATS = range(4)
 BRUSH = record(
