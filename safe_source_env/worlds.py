@@ -93,6 +93,8 @@ def plan_levels(scenario: Scenario) -> LevelPlan:
     brushes = np.zeros(len(scenario.layers), BRUSH)
     canvases = list(map(load_brush, brushes, scenario.layers))
     brushes[FIELD]["has_walls"] = scenario.walls.any()
+    # Where each cell is a source, all agents want the same ones, and assigning them takes cubic time.
+    work = height * width * count + (count**3 // 64 if scenario.objective == "cells" else 0)
     return LevelPlan(
         agents=agents,
         brushes=brushes,
@@ -100,5 +102,5 @@ def plan_levels(scenario: Scenario) -> LevelPlan:
         blank_cells=blank_cells(scenario.walls),
         blank_regions=blank_regions(scenario.walls),
         generated=scenario.is_generated,
-        attempts=min(max(_REDRAW_BUDGET // (height * width * count), 1), MAX_ATTEMPTS),
+        attempts=min(max(_REDRAW_BUDGET // work, 1), MAX_ATTEMPTS),
     )

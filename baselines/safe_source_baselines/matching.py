@@ -13,6 +13,7 @@ from .routes import UNREACHABLE
 
 _LEAST_GAIN, _MOST_GAIN = 1e-6, 1e6  # in units of scale; a cell below the background, or unseen, still counts
 _TIE_BREAK = 1e-12
+_BLOCK = 64  # cells; most blocks hold no candidate, and a count, which vectorises, shows that quickly
 
 
 @kernel
@@ -21,12 +22,22 @@ def match_cells(known: Knowledge, worth: Array, delays: Array, stream: Array) ->
     team, options = known.team[0], no_options(len(delays))
     for index in range(len(delays)):
         own, delay, bar = options[index], delays[index], -math.inf
-        for cell in range(len(worth)):
-            if worth[cell] > bar and delay[cell] != UNREACHABLE:
-                offer(own, _gain(team, worth[cell], delay[cell]), cell, cell)
-                if own[0].gain > _LEAST_GAIN:
-                    bar = team.background + own[0].gain * team.scale[FIELD]
+        for first in range(0, len(worth), _BLOCK):
+            last = min(first + _BLOCK, len(worth))
+            for cell in range(first, last if _count_above(worth[first:last], delay[first:last], bar) else 0):
+                if worth[cell] > bar and delay[cell] != UNREACHABLE:
+                    offer(own, _gain(team, worth[cell], delay[cell]), cell, cell)
+                    if own[0].gain > _LEAST_GAIN:
+                        bar = team.background + own[0].gain * team.scale[FIELD]
     return assigned_cells(options, stream)
+
+
+@inline
+def _count_above(worth: Array, delays: Array, bar: float) -> int:
+    count = 0
+    for cell in range(len(worth)):
+        count += (worth[cell] > bar) & (delays[cell] != UNREACHABLE)
+    return count
 
 
 @kernel
