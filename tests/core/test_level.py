@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import safe_source_env as sse
+from safe_source_env.worlds import plan_levels
 from slow_model import connected
 
 
@@ -88,3 +89,11 @@ def test_a_hopeless_search_for_a_level_ends(settings, cause):
         env.reset(seed=0)
     with pytest.raises(sse.ResetNeededError):
         env.view()
+
+
+def test_a_level_whose_assignment_is_slow_is_redrawn_less_often():
+    def attempts(**settings):
+        return plan_levels(sse.get_scenario("peaks", **settings)).attempts
+
+    assert attempts(objective="cells") == attempts() == 100
+    assert attempts(objective="cells", num_agents=1024) == 1 < attempts(num_agents=1024)
