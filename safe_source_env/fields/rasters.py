@@ -65,10 +65,12 @@ def _band(raster: Any, wanted: str | int | None) -> int:
 def _read_variable(path: Path, name: str, raster: Any, band: int, options: Options) -> Floats:
     """GDAL takes a NetCDF variable's last dimension for x, and passes over coordinates it cannot use."""
     with require("netCDF4", "geo").Dataset(path.absolute()) as file:
-        *_, first, last = _variable_named(file, name).get_dims()
-        has_north, transposed = _runs_north(first) or _runs_north(last), _runs_north(last)
-        has_coordinates = first.name in first.group().variables and last.name in last.group().variables
-    if has_north and has_coordinates and raster.transform.is_identity:
+        axes = _variable_named(file, name).get_dims()[-2:]
+        transposed = _runs_north(axes[1])
+        has_coordinates = all(axis.name in axis.group().variables for axis in axes)
+    if has_coordinates and raster.transform.is_identity:
+        if min(raster.shape) == 1:
+            raise ValueError("it has one row or column, which GDAL cannot place; save it as .npy or CSV")
         raise ValueError("its coordinates are not evenly spaced; warp it to a regular grid first (gdalwarp)")
     if not transposed:
         return _read_band(raster, band, options)

@@ -101,8 +101,9 @@ def test_esri_ascii_keeps_64_bits_and_must_be_whole(tmp_path):
 def test_grids_without_a_plain_north_are_refused(tmp_path):
     with pytest.raises(ValueError, match="rotated"):
         load_field(geotiff(tmp_path, FIELD, transform=Affine(10, 3, 500, 3, -10, 900)))
-    with pytest.raises(ValueError, match="evenly spaced"):
-        load_field(netcdf(tmp_path, {"y": [30, 12, 10], "x": [1, 2, 3, 4]}, depth=FIELD))
+    for down, across in "yx", "ji":
+        with pytest.raises(ValueError, match="evenly spaced"):
+            load_field(netcdf(tmp_path, {down: [30, 12, 10], across: [1, 2, 3, 4]}, depth=FIELD))
 
 
 def test_a_vast_raster_is_refused_unread(tmp_path):
