@@ -86,10 +86,8 @@ class Belief:
 
         With `counts`, each value is the mean of that many readings of its cell.
         """
-        agent, layer = (
-            settings.integer("agent", agent, 0, self.rules.num_agents - 1),
-            self.rules.layer(hazard),
-        )
+        agent = settings.integer("agent", agent, 0, self.rules.num_agents - 1)
+        layer = self.rules.layer(hazard)
         read = settings.open_cells("cells", cells, self.rules.walls)
         numbers = as_readings(values, (len(read),))
         repeats = np.broadcast_to(settings.whole_numbers("counts", counts), len(read)).astype(float)

@@ -92,7 +92,6 @@ def plan_levels(scenario: Scenario) -> LevelPlan:
     agents["start"] = [row * width + col for row, col in scenario.starts] if scenario.starts else NOBODY
     brushes = np.zeros(len(scenario.layers), BRUSH)
     canvases = list(map(load_brush, brushes, scenario.layers))
-    brushes[FIELD]["has_walls"] = scenario.walls.any()
     # Where each cell is a source, all agents want the same ones, and assigning them takes cubic time.
     work = height * width * count + (count**3 // 64 if scenario.objective == "cells" else 0)
     return LevelPlan(

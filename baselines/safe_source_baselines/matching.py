@@ -24,7 +24,9 @@ def match_cells(known: Knowledge, worth: Array, delays: Array, stream: Array) ->
         own, delay, bar = options[index], delays[index], -math.inf
         for first in range(0, len(worth), _BLOCK):
             last = min(first + _BLOCK, len(worth))
-            for cell in range(first, last if _count_above(worth[first:last], delay[first:last], bar) else 0):
+            if not _count_above(worth[first:last], delay[first:last], bar):
+                continue
+            for cell in range(first, last):
                 if worth[cell] > bar and delay[cell] != UNREACHABLE:
                     offer(own, _gain(team, worth[cell], delay[cell]), cell, cell)
                     if own[0].gain > _LEAST_GAIN:

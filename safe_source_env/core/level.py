@@ -69,7 +69,9 @@ def draw_levels(
 @kernel
 def _attempt_level(known: Knowledge, world: World, plan: LevelPlan, stream: Array) -> int:
     team, fields = known.team[0], world.fields
-    if plan.generated and not paint(plan.brushes, plan.canvases, plan.blank_cells, stream, fields):
+    if plan.generated and not paint(
+        plan.brushes, plan.canvases, plan.blank_cells, team.has_walls, stream, fields
+    ):
         return NO_ROOM
     if plan.generated or world.labels[0, 0] == UNLABELLED:
         if team.by_source:

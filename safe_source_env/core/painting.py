@@ -22,7 +22,6 @@ BRUSH = record(
     ("band", "f8", (2,)),
     ("gate_width", "f8"),
     ("gate_spacing", "f8"),
-    ("has_walls", "?"),
 )
 TOP = 100.0  # the highest value of a crop, and the hazard in a moat
 _TRIES_PER_CENTRE = 100
@@ -31,7 +30,9 @@ _KERNEL_REACH = 12  # widths; a kernel is below 1e-31 of its height beyond
 
 
 @kernel
-def paint(brushes: Array, canvases: tuple[Array, Array], blank: Array, stream: Array, fields: Array) -> bool:
+def paint(
+    brushes: Array, canvases: tuple[Array, Array], blank: Array, has_walls: bool, stream: Array, fields: Array
+) -> bool:
     """Paint every layer, with NaN at the walls of `blank`. False if the peaks find no room."""
     for layer, brush in enumerate(brushes):
         if brush.kind == MOATS:
@@ -40,7 +41,7 @@ def paint(brushes: Array, canvases: tuple[Array, Array], blank: Array, stream: A
             _paint_crop(canvases[layer], brush.kind == CROPS, stream, fields[layer])
         elif not _paint_peaks(brush, stream, fields[layer]):
             return False
-    if brushes[FIELD].has_walls:
+    if has_walls:
         for layer, row, col in np.ndindex(fields.shape):
             if math.isnan(blank[AT_LEAST, row, col]):
                 fields[layer, row, col] = math.nan

@@ -1,6 +1,5 @@
 """CSV files that hold a grid, or one reading a row."""
 
-import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -39,7 +38,7 @@ def _header_and_body(rows: Rows) -> tuple[Row, Rows]:
     start = next((line for line in kept if _is_data(rows[line])), None)
     if start is None:
         raise ValueError("it holds no rows of two or more numbers")
-    header = _header([rows[line] for line in itertools.takewhile(start.__gt__, rows)], rows[start])
+    header = _header([row for line, row in rows.items() if line < start], rows[start])
     body = {line: rows[line] for line in kept if line >= start}
     if header and set(rows[start]) <= {"", "-"}:  # a row of units, for columns that have none
         del body[start]
@@ -66,11 +65,9 @@ def _header(above: list[Row], first: Row) -> Row:
 def _is_note(row: Row) -> bool:
     """Whether a row is a comment, a spreadsheet's totals, or a lone remark such as a title."""
     first = row[0]
-    if first[:1].isdigit():  # most rows, and so worth a shortcut
-        return not any(row[1:]) and is_text(first)
     if first.partition(" ")[0] == "#" or first.lower().rstrip(":") in SUMMARIES:
         return True
-    return is_text(first) and (not any(row[1:]) or (first.startswith("#") and not _is_data(row)))
+    return (not any(row[1:]) or (first.startswith("#") and not _is_data(row))) and is_text(first)
 
 
 def _is_data(row: Row) -> bool:
