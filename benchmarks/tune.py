@@ -21,10 +21,10 @@ from safe_source_baselines.safemac import SafeMaC
 from safe_source_baselines.safesearch import SafeSearch
 from safe_source_baselines.safesearch_plus import SafeSearchPlus
 from safe_source_baselines.tuning import FORMAT_VERSION
-from safe_source_env.catalog import get_scenario, scenario_names, versioned_name
 from safe_source_env.evaluation.episodes import run_episodes
-from safe_source_env.seeds import episode_seeds
-from safe_source_env.settings import choice
+from safe_source_env.support.checks import choice
+from safe_source_env.task.catalog import get_scenario, scenario_names, versioned_name
+from safe_source_env.task.seeds import episode_seeds
 
 Settings = dict[str, Any]
 Rounds = Sequence[tuple[int, int]]  # how many settings stay in, and the episodes that each has had by then

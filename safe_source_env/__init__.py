@@ -3,25 +3,25 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .belief import Belief
-from .catalog import get_scenario, register_scenario, scenario_names
-from .engine import ResetNeededError
-from .evaluation.lookup import load_policy, policy_names
-from .evaluation.policy import Policy
 from .fields.generators import Crops, Moats, Peaks
 from .interfaces.aec import env, raw_env
 from .interfaces.batch import batch_env
 from .interfaces.parallel import parallel_env
 from .interfaces.team import CostStep
-from .mission import Mission
-from .rules import Rules
-from .scenario import Hazard, Scenario
-from .truth import Truth
-from .view import View, observe
+from .missions.mission import Mission
+from .policies.lookup import load_policy, policy_names
+from .policies.protocol import Policy
+from .simulation.engine import ResetNeededError
+from .simulation.truth import Truth
+from .task.catalog import get_scenario, register_scenario, scenario_names
+from .task.rules import Rules
+from .task.scenario import Hazard, Scenario
+from .team.belief import Belief
+from .team.view import View, observe
 
 if TYPE_CHECKING:
     from .evaluation.episodes import Results, evaluate
-    from .fields.loading import load_field
+    from .fields.files.loading import load_field
 
 __all__ = [
     "Belief",
@@ -56,7 +56,7 @@ __all__ = [
 _LAZY = {
     "Results": ".evaluation.episodes",
     "evaluate": ".evaluation.episodes",
-    "load_field": ".fields.loading",
+    "load_field": ".fields.files.loading",
 }
 
 

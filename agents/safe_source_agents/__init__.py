@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from safe_source_env import Scenario
-from safe_source_env.catalog import DEFAULT
-from safe_source_env.extras import require
+from safe_source_env.support.extras import require
+from safe_source_env.task.catalog import DEFAULT
 
 if TYPE_CHECKING:
     from .vec_env import AgentVecEnv

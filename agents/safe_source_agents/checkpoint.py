@@ -11,9 +11,9 @@ import numpy as np
 
 from safe_source_env import Scenario
 from safe_source_env.core.moves import WALK_ACTIONS
-from safe_source_env.core.state import Array
 from safe_source_env.evaluation.sweep import map_digests
-from safe_source_env.storage import replacing
+from safe_source_env.support.arrays import Array
+from safe_source_env.support.storage import replacing
 
 from . import layout
 from .network import NetworkPolicy

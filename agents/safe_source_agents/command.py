@@ -11,9 +11,9 @@ from rich.console import Console
 from safe_source_env import Scenario
 from safe_source_env.cli.options import SCENARIO_HELP
 from safe_source_env.evaluation.files import with_fields_loaded
-from safe_source_env.evaluation.literals import parse_keywords
-from safe_source_env.extras import require
-from safe_source_env.settings import refuse_unknown_settings
+from safe_source_env.policies.literals import parse_keywords
+from safe_source_env.support.checks import refuse_unknown_settings
+from safe_source_env.support.extras import require
 
 from .recipe import load_recipe, recipe_names
 

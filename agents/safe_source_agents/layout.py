@@ -6,7 +6,7 @@ import numpy as np
 
 from safe_source_env.core.moves import STAY, WALK_ACTIONS
 from safe_source_env.core.observation import PARTS, RADIUS, SIDE
-from safe_source_env.core.state import Array
+from safe_source_env.support.arrays import Array
 
 KIND = "local"
 SIZE = sum(PARTS.values())

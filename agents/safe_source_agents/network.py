@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from safe_source_env import View, observe
-from safe_source_env.core.state import Array
+from safe_source_env.support.arrays import Array
 
 from . import layout
 

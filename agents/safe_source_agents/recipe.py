@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from safe_source_env import settings
 from safe_source_env.core.state import REWARDS
 from safe_source_env.evaluation.files import read_toml
+from safe_source_env.support import checks
 
 RECIPES = Path(__file__).parent / "recipes"
 MAX_WIDTH = 2048
@@ -45,23 +45,23 @@ class Recipe:
     def __post_init__(self) -> None:
         if not isinstance(self.widths, list | tuple):
             raise TypeError(f"widths must be a list of integers, not {self.widths!r}")
-        settings.store(self, widths=tuple(settings.integer("widths", w, 16, MAX_WIDTH) for w in self.widths))
+        checks.store(self, widths=tuple(checks.integer("widths", w, 16, MAX_WIDTH) for w in self.widths))
         for name, value in (("scenario", self.scenario), ("teacher", self.teacher or "")):
             if not isinstance(value, str):
                 raise TypeError(f"{name} must be a name, not {value!r}")
-        settings.flag("masked", self.masked)
-        settings.choice("reward", self.reward, REWARDS)
+        checks.flag("masked", self.masked)
+        checks.choice("reward", self.reward, REWARDS)
         for name, least in {"agents": 1, "epochs": 1, "batch_size": 2, "imitation_batch_size": 2}.items():
-            settings.integer(name, getattr(self, name), least)
+            checks.integer(name, getattr(self, name), least)
         for name in ("watching_rounds", "coached_rounds", "ppo_rounds"):
-            settings.integer(name, getattr(self, name), 0)
+            checks.integer(name, getattr(self, name), 0)
         for name in ("learning_rate", "imitation_learning_rate", "first_multiplier"):
-            settings.positive(name, getattr(self, name))
+            checks.positive(name, getattr(self, name))
         for name in ("resting_share", "gae_lambda", "entropy_bonus", "multiplier_rate"):
-            settings.within(name, getattr(self, name), 0, 1)
-        settings.probability("discount", self.discount)
+            checks.within(name, getattr(self, name), 0, 1)
+        checks.probability("discount", self.discount)
         if self.cost_limit is not None:
-            settings.positive("cost_limit", self.cost_limit)
+            checks.positive("cost_limit", self.cost_limit)
         if bool(self.teacher) != bool(self.imitation_rounds):
             raise ValueError("imitation needs both a teacher and some watching_rounds or coached_rounds")
         if not self.rounds:
@@ -88,8 +88,8 @@ def load_recipe(recipe: str | os.PathLike[str], /, **changes: Any) -> Recipe:
     """A recipe by name or from a TOML file, with any settings changed."""
     path = Path(recipe)
     if path.suffix.lower() != ".toml":
-        path = RECIPES / f"{settings.choice('recipe', str(recipe), recipe_names())}.toml"
+        path = RECIPES / f"{checks.choice('recipe', str(recipe), recipe_names())}.toml"
     with read_toml(path) as content:
         values = content | changes
-    settings.refuse_unknown_settings(Recipe, values)
+    checks.refuse_unknown_settings(Recipe, values)
     return Recipe(**values)

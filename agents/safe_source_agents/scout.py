@@ -7,7 +7,8 @@ import numpy as np
 from safe_source_env.core.compiling import Entry, inline
 from safe_source_env.core.moves import STAY, WALK_ACTIONS
 from safe_source_env.core.observation import CONTRAST, FAR, HIGHEST, RADIUS, SIDE
-from safe_source_env.core.state import NOBODY, Array
+from safe_source_env.core.state import NOBODY
+from safe_source_env.support.arrays import Array
 
 from . import layout
 from .layout import ACROSS, DISTANCE, DOWN, HEIGHT, PEAKS, TEAMMATES, WAYS

@@ -8,9 +8,9 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from safe_source_env import Scenario, batch_env
-from safe_source_env.core.state import Array
-from safe_source_env.seeds import batch_seeds
-from safe_source_env.settings import choice
+from safe_source_env.support.arrays import Array
+from safe_source_env.support.checks import choice
+from safe_source_env.task.seeds import batch_seeds
 
 _METHODS = ("action_masks", "view", "truth", "state", "render")
 

@@ -5,12 +5,13 @@ import numpy as np
 from safe_source_env import View
 from safe_source_env.core.belief import cell_of, grid_of
 from safe_source_env.core.compiling import Entry, kernel
-from safe_source_env.core.state import NOBODY, Array, Knowledge
-from safe_source_env.estimates import estimate_sources, smoothed_mean
+from safe_source_env.core.state import NOBODY, Knowledge
+from safe_source_env.support.arrays import Array
+from safe_source_env.team.estimates import estimate_sources, smoothed_mean
 
-from .exploring import best_reachable
-from .matching import match_cells, match_sources
-from .routes import UNREACHABLE, fill_delays, lay_route, new_stream
+from .planning.exploring import best_reachable
+from .planning.matching import match_cells, match_sources
+from .planning.routes import UNREACHABLE, fill_delays, lay_route, new_stream
 
 _BYTES_PER_CELL = 8  # for each agent, while it plans
 

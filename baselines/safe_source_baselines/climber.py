@@ -9,9 +9,10 @@ from safe_source_env.core.belief import is_certified, is_open
 from safe_source_env.core.compiling import Entry
 from safe_source_env.core.moves import STAY, WALK_ACTIONS, walk_to
 from safe_source_env.core.randomness import below
-from safe_source_env.core.state import FIELD, MEAN, Array, Knowledge
+from safe_source_env.core.state import FIELD, MEAN, Knowledge
+from safe_source_env.support.arrays import Array
 
-from .routes import new_stream
+from .planning.routes import new_stream
 
 
 class Climber:

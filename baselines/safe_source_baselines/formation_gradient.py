@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_source_env import View, settings
+from safe_source_env import View
 from safe_source_env.core.belief import cell_of, fill_certified, grid_of, is_certified, span
 from safe_source_env.core.compiling import Entry, kernel
-from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Array, Knowledge, Record, record
-from safe_source_env.estimates import estimate_sources, smoothed_mean
+from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Knowledge
+from safe_source_env.support import checks
+from safe_source_env.support.arrays import Array, Record, record
+from safe_source_env.team.estimates import estimate_sources, smoothed_mean
 
-from .exploring import best_reachable, undecided_widths, window_sums
-from .routes import fill_delays, lay_route, new_stream, require_same_task, team_maps
+from .planning.exploring import best_reachable, undecided_widths, window_sums
+from .planning.routes import fill_delays, lay_route, new_stream, require_same_task, team_maps
 from .tuning import Tuned
 
 REGROUP_STEPS = 10  # how often stragglers are routed, and circles that share a source are parted
@@ -53,10 +55,10 @@ class FormationGradient(Tuned):
         gain: float | None = None,
         momentum: float | None = None,
     ) -> None:
-        self.members = None if members is None else settings.integer("members", members, 1)
-        self.radius = None if radius is None else settings.positive("radius", radius)
-        self.gain = None if gain is None else settings.positive("gain", gain)
-        self.momentum = None if momentum is None else settings.within("momentum", momentum, 0, 0.999)
+        self.members = None if members is None else checks.integer("members", members, 1)
+        self.radius = None if radius is None else checks.positive("radius", radius)
+        self.gain = None if gain is None else checks.positive("gain", gain)
+        self.momentum = None if momentum is None else checks.within("momentum", momentum, 0, 0.999)
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
         rules, tuned = view.rules, self.parameters(view.rules)

@@ -5,9 +5,10 @@ from scipy.optimize import linear_sum_assignment
 
 from safe_source_env import Truth, View
 from safe_source_env.core.compiling import Entry
-from safe_source_env.core.state import Array, Knowledge
+from safe_source_env.core.state import Knowledge
+from safe_source_env.support.arrays import Array
 
-from .routes import UNREACHABLE, fill_delays, lay_route
+from .planning.routes import UNREACHABLE, fill_delays, lay_route
 
 _BYTES_PER_CELL = 32  # for each agent, while it plans
 

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from safe_source_env import View, settings
+from safe_source_env import View
 from safe_source_env.core.belief import cell_of, fill_certified, grid_of
 from safe_source_env.core.compiling import Entry, kernel
 from safe_source_env.core.randomness import uniform
-from safe_source_env.core.state import NOBODY, Array, Knowledge
+from safe_source_env.core.state import NOBODY, Knowledge
+from safe_source_env.support import checks
+from safe_source_env.support.arrays import Array
 
-from .exploring import best_reachable, clear_window, undecided_widths, window_sums
-from .routes import UNREACHABLE, fill_delays, lay_route, new_stream, require_same_task, team_maps
+from .planning.exploring import best_reachable, clear_window, undecided_widths, window_sums
+from .planning.routes import UNREACHABLE, fill_delays, lay_route, new_stream, require_same_task, team_maps
 from .safesearch_plus import SafeSearchPlus
 from .tuning import Tuned
 
@@ -32,9 +34,9 @@ class SafeLUCB(Tuned):
     name = "safe-lucb"
 
     def __init__(self, phase: int | None = None, focus: float | None = None, near: int | None = None) -> None:
-        self.phase = None if phase is None else settings.integer("phase", phase, 0)
-        self.focus = None if focus is None else settings.within("focus", focus, 0)
-        self.near = None if near is None else settings.integer("near", near, 0, settings.MAX_RADIUS)
+        self.phase = None if phase is None else checks.integer("phase", phase, 0)
+        self.focus = None if focus is None else checks.within("focus", focus, 0)
+        self.near = None if near is None else checks.integer("near", near, 0, checks.MAX_RADIUS)
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
         rules, tuned = view.rules, self.parameters(view.rules)

@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_source_env import View, settings
+from safe_source_env import View
 from safe_source_env.core.belief import cell_of, fill_certified, grid_of
 from safe_source_env.core.compiling import Entry, kernel
-from safe_source_env.core.state import AT_LEAST, FIELD, MEAN, NOBODY, WEIGHT, Array, Knowledge, Record
-from safe_source_env.estimates import estimate_sources
+from safe_source_env.core.state import AT_LEAST, FIELD, MEAN, NOBODY, WEIGHT, Knowledge
+from safe_source_env.support import checks
+from safe_source_env.support.arrays import Array, Record
+from safe_source_env.team.estimates import estimate_sources
 
-from .exploring import best_reachable
-from .gaussian_process import AMPLITUDE, GaussianProcess
-from .matching import match_sources
-from .routes import (
+from .planning.exploring import best_reachable
+from .planning.gaussian_process import AMPLITUDE, GaussianProcess
+from .planning.matching import match_sources
+from .planning.routes import (
     UNREACHABLE,
     fill_delays,
     fill_distances,
@@ -69,11 +71,11 @@ class SafeMaC(Tuned):
         roughness: float | None = None,
         accuracy: float | None = None,
     ) -> None:
-        self.beta = None if beta is None else settings.positive("beta", beta)
-        self.optimism = None if optimism is None else settings.within("optimism", optimism, 0)
-        self.length = None if length is None else settings.positive("length", length)
-        self.roughness = None if roughness is None else settings.within("roughness", roughness, 0)
-        self.accuracy = None if accuracy is None else settings.positive("accuracy", accuracy)
+        self.beta = None if beta is None else checks.positive("beta", beta)
+        self.optimism = None if optimism is None else checks.within("optimism", optimism, 0)
+        self.length = None if length is None else checks.positive("length", length)
+        self.roughness = None if roughness is None else checks.within("roughness", roughness, 0)
+        self.accuracy = None if accuracy is None else checks.positive("accuracy", accuracy)
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
         rules, tuned, team = view.rules, self.parameters(view.rules), view.knowledge.team[0]

@@ -6,15 +6,24 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from safe_source_env import View, settings
+from safe_source_env import View
 from safe_source_env.core.belief import cell_of, fill_bound, grid_of, span
 from safe_source_env.core.compiling import Entry, inline, kernel
-from safe_source_env.core.state import FIELD, MEAN, NOBODY, Array, Knowledge, Record, record
-from safe_source_env.estimates import estimate_sources, smoothed_mean
+from safe_source_env.core.state import FIELD, MEAN, NOBODY, Knowledge
+from safe_source_env.support import checks
+from safe_source_env.support.arrays import Array, Record, record
+from safe_source_env.team.estimates import estimate_sources, smoothed_mean
 
-from .exploring import best_reachable, clear_window, uncertified_cells, undecided_widths, window_sums
-from .matching import match_cells, match_sources
-from .routes import fill_team_delays, lay_route, new_stream, require_same_task, steps_between, team_maps
+from .planning.exploring import best_reachable, clear_window, uncertified_cells, undecided_widths, window_sums
+from .planning.matching import match_cells, match_sources
+from .planning.routes import (
+    fill_team_delays,
+    lay_route,
+    new_stream,
+    require_same_task,
+    steps_between,
+    team_maps,
+)
 from .tuning import Tuned
 
 REPLAN_STEPS = 5  # walkers plan at least this often, and whenever one arrives
@@ -62,9 +71,9 @@ class SafeSearch(Tuned):
     ) -> None:
         if rho is not None and gamma is not None:
             raise ValueError("give rho or gamma, not both")
-        self.rho = None if rho is None else settings.positive("rho", rho)
-        self.gamma = None if gamma is None else {settings.integer("each time in gamma", k, 0) for k in gamma}
-        self.near = None if near is None else settings.integer("near", near, 0, settings.MAX_RADIUS)
+        self.rho = None if rho is None else checks.positive("rho", rho)
+        self.gamma = None if gamma is None else {checks.integer("each time in gamma", k, 0) for k in gamma}
+        self.near = None if near is None else checks.integer("near", near, 0, checks.MAX_RADIUS)
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
         rules, tuned = view.rules, self.parameters(view.rules)

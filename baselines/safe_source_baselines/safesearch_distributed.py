@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from safe_source_env import View, settings
-from safe_source_env.core.state import Array
+from safe_source_env import View
+from safe_source_env.support import checks
+from safe_source_env.support.arrays import Array
 
-from .gossip import Network, as_graph
-from .ledgers import Beliefs
+from .messaging.gossip import Network, as_graph
+from .messaging.ledgers import Beliefs
 from .safesearch import SafeSearch
 
 MAX_ROUNDS = 10_000
@@ -38,8 +39,8 @@ class DistributedSafeSearch:
         rho: float | None = None,
     ) -> None:
         self.graph = as_graph(graph)
-        self.rounds = None if rounds is None else settings.integer("rounds", rounds, 0, MAX_ROUNDS)
-        self.loss = settings.within("loss", loss, 0, 1)
+        self.rounds = None if rounds is None else checks.integer("rounds", rounds, 0, MAX_ROUNDS)
+        self.loss = checks.within("loss", loss, 0, 1)
         self._planner = SafeSearch(rho)
 
     def tuned_for(self, scenario_id: str) -> Self:
@@ -68,7 +69,7 @@ class DistributedSafeSearch:
 
     def belief(self, agent: int) -> View:
         """What one agent knew at the end of the last `act`."""
-        return self._beliefs.view(settings.integer("agent", agent, 0, len(self._planners) - 1))
+        return self._beliefs.view(checks.integer("agent", agent, 0, len(self._planners) - 1))
 
     @property
     def messages_sent(self) -> int:

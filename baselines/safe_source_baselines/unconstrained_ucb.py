@@ -3,7 +3,7 @@
 import numpy as np
 
 from safe_source_env import View
-from safe_source_env.core.state import Array
+from safe_source_env.support.arrays import Array
 
 from .central_step import CentralStep
 

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from ..extras import MissingExtraError
+from ..support.extras import MissingExtraError
 from .bench import bench, report
 from .listing import list_names
 from .run import run

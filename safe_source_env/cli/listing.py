@@ -6,9 +6,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..catalog import scenario_names
-from ..evaluation.lookup import policy_names
-from ..scenario import Scenario
+from ..policies.lookup import policy_names
+from ..task.catalog import scenario_names
+from ..task.scenario import Scenario
 
 
 def list_names() -> None:

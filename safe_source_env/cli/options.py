@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ..evaluation.literals import parse_values
-from ..fields.options import OPTION_NAMES
+from ..fields.files.options import OPTION_NAMES
+from ..policies.literals import parse_values
 
 POLICY_HELP = "A name, `module:attribute` or a checkpoint, with any parameters: `'safesearch(rho=3)'`."
 SCENARIO_HELP = "A name or a TOML file."

@@ -8,12 +8,12 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from ..catalog import DEFAULT
-from ..engine import Engine
-from ..evaluation.lookup import load_policy
-from ..evaluation.policy import prepare
-from ..seeds import level_seed
-from ..truth import truth_of
+from ..policies.lookup import load_policy
+from ..policies.protocol import prepare
+from ..simulation.engine import Engine
+from ..simulation.truth import truth_of
+from ..task.catalog import DEFAULT
+from ..task.seeds import level_seed
 from . import options
 
 

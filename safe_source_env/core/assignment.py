@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from ..support.arrays import Array, record
 from .compiling import inline, kernel
 from .scoring import place_of
-from .state import NOBODY, Array, record
+from .state import NOBODY
 
 OPTION = record(("gain", "f8"), ("label", "i4"), ("cell", "i4"))
 _COLUMN = record(

@@ -5,9 +5,10 @@ A *strip* is LANES neighbouring cells of a row, named by its first's flat index 
 
 import math
 
+from ..support.arrays import Array, Record
 from .compiling import inline
 from .lanes import LANES, Lanes, as_floats, between, load, reinterpret, sqrt, store, where
-from .state import AT_LEAST, AT_MOST, MEAN, PEAK_LEVEL, UNREAD, WEIGHT, Array, Knowledge, Record
+from .state import AT_LEAST, AT_MOST, MEAN, PEAK_LEVEL, UNREAD, WEIGHT, Knowledge
 
 MIXTURE_WEIGHT = 0.3  # λ, in readings of the noisiest sensor
 _LOG2_SLACK = 0.0861  # the most by which a float's bits, read as a number, fall short of its logarithm

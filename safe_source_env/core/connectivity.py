@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from ..support.arrays import Array, record
 from .compiling import inline, kernel
 from .lanes import LANES, between, first_of, load
 from .scoring import is_safe
 from .sources import root_of
-from .state import Array, record
 
 RUN = record(("row", "i4"), ("start", "i4"), ("stop", "i4"))
 

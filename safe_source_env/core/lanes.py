@@ -15,7 +15,7 @@ from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from .state import Array
+from ..support.arrays import Array
 
 LANES = 8
 Lanes = Any  # LANES floats, unsigned integers or booleans; a scalar beside them is repeated

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..support.arrays import Array, Record, record
 from .assignment import assign, no_options, offer
 from .belief import enlist
 from .compiling import Entry, inline, kernel
@@ -13,7 +14,7 @@ from .randomness import STRIDE, below, scramble, uniform
 from .scoring import is_safe, value_of
 from .sources import label_cells, label_sources
 from .starts import draw_start
-from .state import FIELD, NOBODY, Array, Knowledge, Record, World, knowledge_of, record, world_of
+from .state import FIELD, NOBODY, Knowledge, World, knowledge_of, world_of
 
 UNLABELLED = -2  # in the first label of a fixed field that no level has used yet
 SEED_BITS = 51  # a level leads on to another with a seed this short, which is a training seed

@@ -3,11 +3,12 @@
 A large batch outgrows the cache, and no processor can guess where agents stand. No result depends on a hint.
 """
 
+from ..support.arrays import Array
 from .compiling import inline
 from .lanes import LANES, prefetch
 from .observation import RADIUS, REGION_STRIDE, SIDE
 from .regions import block_of
-from .state import Array, Knowledge
+from .state import Knowledge
 
 
 @inline

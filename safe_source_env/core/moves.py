@@ -1,9 +1,10 @@
 """Actions, action masks and the shield."""
 
+from ..support.arrays import Array, Record
 from .belief import cell_of, fill_certified, grid_of, is_certified, is_open, proved_safe, window_row
 from .compiling import Entry, inline
 from .lanes import between, store
-from .state import NOBODY, Array, Knowledge, Record
+from .state import NOBODY, Knowledge
 
 WALK_ACTIONS = 9
 STAY = 4

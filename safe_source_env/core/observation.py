@@ -2,6 +2,7 @@
 
 import math
 
+from ..support.arrays import Array, Record
 from .belief import grid_of, may_be_safe, proved_safe, strip, window_row
 from .compiling import inline
 from .lanes import LANES, Lanes, between, store, where
@@ -19,9 +20,7 @@ from .state import (
     PEAK_LEVEL,
     PEAK_ROW,
     WEIGHT,
-    Array,
     Knowledge,
-    Record,
 )
 
 RADIUS = 2

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from ..support.arrays import Array, Record, record
 from .belief import span
 from .compiling import inline, kernel
 from .randomness import below, uniform
-from .state import AT_LEAST, FIELD, Array, Record, record
+from .state import AT_LEAST, FIELD
 
 FIXED, PEAKS, CROPS, MOATS = range(4)
 BRUSH = record(

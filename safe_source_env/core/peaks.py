@@ -1,21 +1,10 @@
 """The few highest peaks on which the team has stood, and who holds each."""
 
+from ..support.arrays import Array, Record
 from .belief import grid_of, is_certified, is_open
 from .compiling import inline
 from .lanes import LANES, Lanes, between, first_of, load
-from .state import (
-    FIELD,
-    HOLDER,
-    HOLDER_GAP,
-    MEAN,
-    NOBODY,
-    PEAK_COL,
-    PEAK_LEVEL,
-    PEAK_ROW,
-    Array,
-    Knowledge,
-    Record,
-)
+from .state import FIELD, HOLDER, HOLDER_GAP, MEAN, NOBODY, PEAK_COL, PEAK_LEVEL, PEAK_ROW, Knowledge
 
 PEAK_RADIUS = 6  # within it, two high points are one peak and an agent stands by it
 RING = 2  # a cell is a top if the certified cells this far out are no higher

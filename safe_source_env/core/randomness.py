@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..support.arrays import Array
 from .compiling import inline
 from .lanes import (
     LANES,
@@ -17,7 +18,6 @@ from .lanes import (
     sqrt,
     store,
 )
-from .state import Array
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 NORMALS_STRIDE = np.uint64(LANES * int(STRIDE) % 2**64)  # what one call of `normals` uses up

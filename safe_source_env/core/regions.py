@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..support.arrays import Array
 from .compiling import inline
-from .state import FIELD, Array, Knowledge
+from .state import FIELD, Knowledge
 
 BLOCK = 4  # cells between the centres of two regions
 REGION_BORDER = 4  # regions beyond each edge, so that an agent can look out without a check

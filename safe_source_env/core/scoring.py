@@ -1,5 +1,6 @@
 """Safety (2), (3), the team's value, regret (19), cost and reward."""
 
+from ..support.arrays import Array
 from .compiling import inline
 from .lanes import Lanes
 from .state import (
@@ -12,7 +13,6 @@ from .state import (
     REGRET,
     REWARD,
     TEAM_REWARD,
-    Array,
     Knowledge,
     World,
 )

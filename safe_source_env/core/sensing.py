@@ -2,11 +2,12 @@
 
 import math
 
+from ..support.arrays import Array, Record
 from .belief import grid_of, tighten, window_row
 from .compiling import inline
 from .lanes import LANES, between, load, store
 from .randomness import NORMALS_STRIDE, add_noise, normals
-from .state import Array, Knowledge, Record, World
+from .state import Knowledge, World
 from .summaries import learn
 
 USUAL_SIDE = 5

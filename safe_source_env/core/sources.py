@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ..support.arrays import Array
 from .compiling import inline, kernel
-from .state import Array
 
 
 @inline

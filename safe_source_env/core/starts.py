@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
+from ..support.arrays import Array, Record
 from .compiling import inline, kernel
 from .connectivity import RUN, connected_to, runs_above
 from .lanes import LANES, Lanes, between, count_of, first_of, load, where
 from .randomness import below
 from .scoring import NEAR_BEST, is_safe
-from .state import FIELD, NOBODY, Array, Knowledge, Record, World
+from .state import FIELD, NOBODY, Knowledge, World
 
 START_MARGIN = 0.05  # of g's scale
 PATH_MARGIN = 0.02  # of g's scale

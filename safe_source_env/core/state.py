@@ -4,21 +4,10 @@ What the team knows (`Knowledge`) and what is true (`World`) share no memory, so
 the first cannot reach the second. Shapes are those of one environment; a batch adds a leading axis.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ..support.arrays import Array, record
 from .compiling import slicer
-
-Array = NDArray[Any]
-Record = Any  # one element of an array with one of the dtypes below
-
-
-def record(*fields: Any) -> np.dtype[Any]:
-    """A dtype whose fields read as attributes, compiled or not."""
-    return np.dtype((np.record, list(fields)), align=True)
-
 
 FIELD, HAZARD = 0, 1  # the layers; safety is always judged on the last one
 OBSERVATIONS = ("local", "window", "map")

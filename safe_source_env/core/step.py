@@ -2,6 +2,7 @@
 
 import functools
 
+from ..support.arrays import Array
 from .compiling import Entry
 from .lookahead import fetch_plane, fetch_regions, fetch_truth
 from .moves import action_count, move
@@ -19,7 +20,6 @@ from .state import (
     REWARD,
     UNREAD,
     WEIGHT,
-    Array,
     Knowledge,
     World,
     knowledge_of,

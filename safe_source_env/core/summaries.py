@@ -3,12 +3,13 @@
 They guide a search and never certify a cell.
 """
 
+from ..support.arrays import Array
 from .belief import absorb, grid_of, strip, window_row
 from .compiling import inline
 from .lanes import LANES, Lanes, between, first_of
 from .peaks import find_holders, note_peak
 from .regions import count_as_seen
-from .state import FIELD, MEAN, WEIGHT, Array, Knowledge
+from .state import FIELD, MEAN, WEIGHT, Knowledge
 
 
 @inline

@@ -8,14 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from ..engine import Engine
-from ..scenario import Scenario
-from ..seeds import episode_seeds
+from ..policies.lookup import fingerprint, load_policy
+from ..policies.protocol import prepare
+from ..simulation.engine import Engine
+from ..task.scenario import Scenario
+from ..task.seeds import episode_seeds
 from .episodes import Results, run_episodes
 from .files import NamedScenario
-from .lookup import fingerprint, load_policy
 from .manifest import Task
-from .policy import prepare
 
 _AGENT_STEPS = 60_000  # in a chunk: enough to dwarf the cost of sending and storing it
 _MOST_EPISODES = 500

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..catalog import DEFAULT, get_scenario, versioned_name
-from ..core.state import EPISODE_REGRET, INTERVENED, Array
-from ..engine import Engine
-from ..scenario import Scenario
-from ..seeds import episode_seeds, policy_rng
-from ..settings import integer
-from ..truth import sources_certified, sources_found, truth_of
-from .policy import BatchPolicy, Policy, prepare
+from ..core.state import EPISODE_REGRET, INTERVENED
+from ..policies.protocol import BatchPolicy, Policy, prepare
+from ..simulation.engine import Engine
+from ..simulation.truth import sources_certified, sources_found, truth_of
+from ..support.arrays import Array
+from ..support.checks import integer
+from ..task.catalog import DEFAULT, get_scenario, versioned_name
+from ..task.scenario import Scenario
+from ..task.seeds import episode_seeds, policy_rng
 
 CURVE_POINTS = 40
 _BATCH = 256

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..catalog import DEFAULT, get_scenario, versioned_name
-from ..fields.loading import load_field
-from ..fields.options import OPTION_NAMES
-from ..scenario import Scenario
-from ..settings import choice
+from ..fields.files.loading import load_field
+from ..fields.files.options import OPTION_NAMES
+from ..support.checks import choice
+from ..task.catalog import DEFAULT, get_scenario, versioned_name
+from ..task.scenario import Scenario
 
 _FIELD_OPTIONS = ["file", *OPTION_NAMES]
 

@@ -9,9 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 import numpy as np
 
-from ..core.state import Array
-from ..settings import integer
-from ..threads import usable_cores
+from ..support.arrays import Array
+from ..support.checks import integer
+from ..support.threads import usable_cores
 from .chunks import Chunk, Outcome, chunk_size
 from .store import ResultsFolder, ResultsWriter
 from .sweep import Sweep

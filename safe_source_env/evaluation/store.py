@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..storage import replacing, require_unused, sole_writer
+from ..support.storage import replacing, require_unused, sole_writer
 from .manifest import Manifest, Task
 
 MANIFEST, DATABASE, CSV = "manifest.json", "results.sqlite", "episodes.csv"

@@ -8,15 +8,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import settings
-from ..catalog import DEFAULT
-from ..engine import Engine
-from ..scenario import Scenario
-from ..seeds import SPLITS
+from ..policies.lookup import fingerprint, load_policy
+from ..policies.protocol import prepare
+from ..simulation.engine import Engine
+from ..support import checks
+from ..task.catalog import DEFAULT
+from ..task.scenario import Scenario
+from ..task.seeds import SPLITS
 from .files import NamedScenario, find_scenario, read_toml, with_fields_loaded
-from .lookup import fingerprint, load_policy
 from .manifest import Manifest, Task
-from .policy import prepare
 
 MAX_EPISODES = 10**7
 MAX_TASKS = 10_000
@@ -56,14 +56,14 @@ class Sweep:
         for name in (*self.policies, *self.scenarios):
             if not isinstance(name, str):
                 raise TypeError(f"a sweep takes policies and scenarios by name, not {name!r:.60}")
-        settings.refuse_unknown_settings(Scenario, self.settings)
+        checks.refuse_unknown_settings(Scenario, self.settings)
         if (tasks := len(self.scenarios) * math.prod(map(len, self.settings.values()))) > MAX_TASKS:
             raise ValueError(f"scenarios and settings combine in {tasks:,} ways; the limit is {MAX_TASKS:,}")
-        settings.store(
+        checks.store(
             self,
-            episodes=settings.integer("episodes", self.episodes, 1, MAX_EPISODES),
-            seed=settings.integer("seed", self.seed, 0),
-            split=settings.choice("split", self.split, SPLITS),
+            episodes=checks.integer("episodes", self.episodes, 1, MAX_EPISODES),
+            seed=checks.integer("seed", self.seed, 0),
+            split=checks.choice("split", self.split, SPLITS),
             folder=Path(self.folder),
             policy_folder=Path(self.policy_folder).resolve(),
         )
@@ -114,7 +114,7 @@ def read_sweep(path: Path) -> Sweep:
     """The sweep in a TOML file, as docs/benchmarking.md describes it."""
     with read_toml(path) as content:
         for key in content:
-            settings.choice("key", key, _FILE_KEYS)
+            checks.choice("key", key, _FILE_KEYS)
         if "policies" not in content:
             raise ValueError('a sweep needs policies, as in policies = ["safesearch"], above any [table]')
         fixed, varied = content.pop("set", {}), content.pop("vary", {})

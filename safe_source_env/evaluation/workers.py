@@ -11,7 +11,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NoReturn
 
-from ..extras import require
+from ..support.extras import require
 from .chunks import Chunk, Outcome, run_chunk
 
 # Whatever a worker prints goes to stderr, since its answers travel on stdout.

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import settings
 from ..core import painting
-from ..core.state import Array, Record
+from ..support import checks
+from ..support.arrays import Array, Record, read_only
 
 CELLS_PER_UNIT = 49 / 3  # the paper's 50 points run from -1.5 to 1.5
 
@@ -32,17 +32,17 @@ class Peaks:
     pass_width: float = 1.5
 
     def __post_init__(self) -> None:
-        side = settings.MAX_SIDE
-        settings.store(
+        side = checks.MAX_SIDE
+        checks.store(
             self,
-            shape=settings.grid_shape("shape", self.shape),
-            count=settings.integer("count", self.count, 1, 4096),
-            heights=settings.interval("heights", self.heights, settings.positive),
-            widths=settings.interval("widths", self.widths, lambda n, v: settings.within(n, v, 0.1, side)),
-            spacing=settings.within("spacing", self.spacing, 0, side),
-            border=settings.within("border", self.border, 0, side),
-            pass_height=settings.within("pass_height", self.pass_height, 0),
-            pass_width=settings.within("pass_width", self.pass_width, 0.5, 16),
+            shape=checks.grid_shape("shape", self.shape),
+            count=checks.integer("count", self.count, 1, 4096),
+            heights=checks.interval("heights", self.heights, checks.positive),
+            widths=checks.interval("widths", self.widths, lambda n, v: checks.within(n, v, 0.1, side)),
+            spacing=checks.within("spacing", self.spacing, 0, side),
+            border=checks.within("border", self.border, 0, side),
+            pass_height=checks.within("pass_height", self.pass_height, 0),
+            pass_width=checks.within("pass_width", self.pass_width, 0.5, 16),
         )
         # Oler's bound on how many points, `spacing` apart, a rectangle holds.
         tall, wide = (max(size - 1 - 2 * self.border, 0) for size in self.shape)
@@ -68,12 +68,12 @@ class Crops:
     shape: tuple[int, int] = (50, 50)
 
     def __post_init__(self) -> None:
-        source, shape = settings.grid("source", self.source), settings.grid_shape("shape", self.shape)
+        source, shape = checks.grid("source", self.source), checks.grid_shape("shape", self.shape)
         if np.isnan(source).any():
             raise ValueError("source must have data in every cell, since walls are the same in every level")
         if shape[0] > source.shape[0] or shape[1] > source.shape[1]:
             raise ValueError(f"a crop of {shape} does not fit in a source of {source.shape}")
-        settings.store(self, source=source, shape=shape)
+        checks.store(self, source=source, shape=shape)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,11 +90,11 @@ class Moats:
     gate_spacing: float = 20.0
 
     def __post_init__(self) -> None:
-        settings.store(
+        checks.store(
             self,
-            band=settings.interval("band", self.band),
-            gate_width=settings.positive("gate_width", self.gate_width),
-            gate_spacing=settings.positive("gate_spacing", self.gate_spacing),
+            band=checks.interval("band", self.band),
+            gate_width=checks.positive("gate_width", self.gate_width),
+            gate_spacing=checks.positive("gate_spacing", self.gate_spacing),
         )
 
 
@@ -107,10 +107,10 @@ def as_field(name: str, value: Any) -> Array | Generator:
     if isinstance(value, Generator):
         return value
     if not isinstance(value, Mapping):
-        return settings.grid(name, value)
+        return checks.grid(name, value)
     options = dict(value)
-    cls = GENERATORS[settings.choice("generator", options.pop("generator", "peaks"), GENERATORS)]
-    settings.refuse_unknown_settings(cls, options)
+    cls = GENERATORS[checks.choice("generator", options.pop("generator", "peaks"), GENERATORS)]
+    checks.refuse_unknown_settings(cls, options)
     generator: Generator = cls(**options)
     return generator
 
@@ -119,7 +119,7 @@ def load_brush(brush: Record, field: Array | Generator) -> Array:
     """Fill in the painting kernel's brush for one layer. Returns the canvas that it copies from."""
     if isinstance(field, np.ndarray):
         brush.kind = painting.FIXED
-        return settings.read_only(field)
+        return read_only(field)
     for name in painting.BRUSH.names or ():
         brush[name] = getattr(field, name, 0)
-    return settings.read_only(field.source if isinstance(field, Crops) else np.zeros((1, 1)))
+    return read_only(field.source if isinstance(field, Crops) else np.zeros((1, 1)))

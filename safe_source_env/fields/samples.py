@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.state import Array
+from ..support.arrays import Array
 
 # Table 1: height, centre x, centre y, width x, width y.
 PAPER_KERNELS = (

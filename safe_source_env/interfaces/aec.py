@@ -5,8 +5,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from ..catalog import DEFAULT
-from ..scenario import Scenario
+from ..task.catalog import DEFAULT
+from ..task.scenario import Scenario
 from .parallel import SourceSeekingEnv
 
 

@@ -6,12 +6,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from ..core.state import COST, EPISODE_COST, EPISODE_REGRET, INTERVENED, REGRET, REWARD, Array
-from ..engine import Engine
-from ..scenario import Scenario
-from ..settings import choice
-from ..truth import STATE_FOR_TEAM, STATE_PER_AGENT, Truth, state_of, truth_of
-from ..view import View
+from ..core.state import COST, EPISODE_COST, EPISODE_REGRET, INTERVENED, REGRET, REWARD
+from ..simulation.engine import Engine
+from ..simulation.truth import STATE_FOR_TEAM, STATE_PER_AGENT, Truth, state_of, truth_of
+from ..support.arrays import Array
+from ..support.checks import choice
+from ..task.scenario import Scenario
+from ..team.view import View
 
 RENDER_MODES = ["rgb_array", "human", "ansi"]
 RENDER_FPS = 20

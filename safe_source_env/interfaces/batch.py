@@ -7,11 +7,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from ..catalog import DEFAULT, get_scenario
-from ..core.state import REWARD, Array
-from ..engine import Engine
-from ..scenario import Scenario
-from ..seeds import batch_seeds
+from ..core.state import REWARD
+from ..simulation.engine import Engine
+from ..support.arrays import Array
+from ..task.catalog import DEFAULT, get_scenario
+from ..task.scenario import Scenario
+from ..task.seeds import batch_seeds
 from .base import Shell, agent_info, observation_space
 
 

@@ -10,11 +10,12 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
-from ..catalog import DEFAULT, get_scenario
-from ..core.state import SCORES, Array
-from ..engine import Engine, Outputs
-from ..scenario import Scenario
-from ..settings import unknown, whole_numbers
+from ..core.state import SCORES
+from ..simulation.engine import Engine, Outputs
+from ..support.arrays import Array
+from ..support.checks import unknown, whole_numbers
+from ..task.catalog import DEFAULT, get_scenario
+from ..task.scenario import Scenario
 from .base import RENDER_FPS, RENDER_MODES, Shell, observation_space
 
 Info = dict[str, Any]

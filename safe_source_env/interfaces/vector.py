@@ -8,11 +8,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from ..catalog import DEFAULT, get_scenario
-from ..core.state import REWARD, Array
-from ..engine import Engine, Outputs
-from ..scenario import Scenario
-from ..seeds import level_seed
+from ..core.state import REWARD
+from ..simulation.engine import Engine, Outputs
+from ..support.arrays import Array
+from ..task.catalog import DEFAULT, get_scenario
+from ..task.scenario import Scenario
+from ..task.seeds import level_seed
 from .base import (
     RENDER_FPS,
     RENDER_MODES,

@@ -4,10 +4,10 @@ import enum
 
 import numpy as np
 
-from ..core.state import Array
-from ..settings import integer
-from ..truth import Truth
-from ..view import View
+from ..simulation.truth import Truth
+from ..support.arrays import Array
+from ..support.checks import integer
+from ..team.view import View
 
 
 class CellClass(enum.IntEnum):

@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
-from ..core.state import Array
-from ..settings import choice
-from ..truth import Truth
-from ..view import View
+from ..simulation.truth import Truth
+from ..support.arrays import Array
+from ..support.checks import choice
+from ..team.view import View
 from .cells import COLORS, LABELS, CellClass, cell_classes, in_danger, source_cells
 
 PAPER_CLASSES = tuple(CellClass)[:5]

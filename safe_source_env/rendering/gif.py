@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 from PIL import Image
 
-from ..core.state import Array
-from ..storage import replacing
-from ..truth import Truth
-from ..view import View
+from ..simulation.truth import Truth
+from ..support.arrays import Array
+from ..support.storage import replacing
+from ..team.view import View
 from .cells import COLORS
 from .renderer import Renderer
 

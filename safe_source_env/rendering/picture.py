@@ -6,9 +6,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from ..core.state import Array
-from ..truth import Truth
-from ..view import View
+from ..simulation.truth import Truth
+from ..support.arrays import Array
+from ..team.view import View
 from .cells import CellClass
 from .frame import PAPER_CLASSES, Frame, box_aspect, legend_handles
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.state import Array
-from ..truth import Truth
-from ..view import View
+from ..simulation.truth import Truth
+from ..support.arrays import Array
+from ..team.view import View
 from .cells import LABELS, SYMBOLS, CellClass, cell_classes, source_cells
 from .picture import Picture
 

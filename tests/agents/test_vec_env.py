@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNorma
 
 import safe_source_env as sse
 from safe_source_agents import make_vec_env
-from safe_source_env.extras import MissingExtraError
+from safe_source_env.support.extras import MissingExtraError
 
 
 def started(scenario="peaks", teams=2, seed=3, **settings):

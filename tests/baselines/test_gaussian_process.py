@@ -1,6 +1,6 @@
 import numpy as np
 
-from safe_source_baselines.gaussian_process import AMPLITUDE, GaussianProcess
+from safe_source_baselines.planning.gaussian_process import AMPLITUDE, GaussianProcess
 
 
 def test_matches_the_exact_posterior_where_one_patch_holds_all_readings():

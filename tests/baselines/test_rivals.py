@@ -7,7 +7,7 @@ import safe_source_env as sse
 from safe_source_baselines.formation_gradient import FormationGradient
 from safe_source_baselines.safe_lucb import SafeLUCB
 from safe_source_baselines.safemac import SafeMaC
-from safe_source_env.catalog import scenario_names
+from safe_source_env.task.catalog import scenario_names
 
 CERTIFYING = [SafeLUCB, FormationGradient]
 RIVALS = [*CERTIFYING, SafeMaC]

@@ -7,8 +7,8 @@ import pytest
 
 import safe_source_env as sse
 from safe_source_baselines import SafeSearch
-from safe_source_env.catalog import scenario_names
-from safe_source_env.seeds import episode_seeds
+from safe_source_env.task.catalog import scenario_names
+from safe_source_env.task.seeds import episode_seeds
 
 spec = importlib.util.spec_from_file_location("tune", Path(__file__).parents[2] / "benchmarks" / "tune.py")
 tune = importlib.util.module_from_spec(spec)

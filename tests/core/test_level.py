@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import safe_source_env as sse
-from safe_source_env.worlds import plan_levels
+from safe_source_env.simulation.worlds import plan_levels
 from slow_model import connected
 
 

@@ -5,7 +5,7 @@ from gymnasium import spaces
 
 import safe_source_env as sse
 from safe_source_baselines import SafeSearch
-from safe_source_env.seeds import SPLITS, episode_seeds, policy_rng
+from safe_source_env.task.seeds import SPLITS, episode_seeds, policy_rng
 
 
 def last_allowed(observations, masks):

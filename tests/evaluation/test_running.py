@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 import safe_source_env as sse
-from safe_source_env import catalog
 from safe_source_env.evaluation import chunks, running
 from safe_source_env.evaluation.report import read_leaderboard
 from safe_source_env.evaluation.running import run_sweep
 from safe_source_env.evaluation.store import ResultsFolder
 from safe_source_env.evaluation.sweep import Sweep
-from safe_source_env.seeds import episode_seeds, policy_rng
+from safe_source_env.task import catalog
+from safe_source_env.task.seeds import episode_seeds, policy_rng
 
 
 @pytest.fixture(scope="module")

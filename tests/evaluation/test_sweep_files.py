@@ -3,9 +3,9 @@ import pytest
 
 import safe_source_env as sse
 from safe_source_env.evaluation.files import find_scenario
-from safe_source_env.evaluation.literals import parse_values
-from safe_source_env.evaluation.lookup import fingerprint
 from safe_source_env.evaluation.sweep import read_sweep
+from safe_source_env.policies.literals import parse_values
+from safe_source_env.policies.lookup import fingerprint
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from safe_source_env.fields.loading import load_field
+from safe_source_env.fields.files.loading import load_field
 
 
 def test_arrays_come_back_as_plain_float64(tmp_path):

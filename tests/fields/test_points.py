@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from safe_source_env.fields.loading import load_field
+from safe_source_env.fields.files.loading import load_field
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import netcdf_file
 
-from safe_source_env.fields.loading import load_field
+from safe_source_env.fields.files.loading import load_field
 
 rasterio = pytest.importorskip("rasterio")
 Affine = rasterio.Affine

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from safe_source_env.fields import cells
-from safe_source_env.fields.loading import load_field
+from safe_source_env.fields.files import cells
+from safe_source_env.fields.files.loading import load_field
 
 FIELD = [[1.5, -2.25, 1300.5, 4], [5, np.nan, 7, 8.5]]
 BARE = "1.5,-2.25,1300.5,4\n5,,7,8.5\n"

@@ -12,10 +12,10 @@ from stable_baselines3.common.logger import Logger
 
 from safe_source_env import Scenario
 from safe_source_env.core.moves import STAY
-from safe_source_env.core.state import Array
-from safe_source_env.evaluation.policy import prepare
-from safe_source_env.memory import require_memory
-from safe_source_env.seeds import training_seeds
+from safe_source_env.policies.protocol import prepare
+from safe_source_env.support.arrays import Array
+from safe_source_env.support.memory import require_memory
+from safe_source_env.task.seeds import training_seeds
 
 from .. import layout, make_vec_env
 from ..network import NetworkPolicy

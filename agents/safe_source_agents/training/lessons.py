@@ -8,9 +8,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecE
 
 from safe_source_env import Policy
 from safe_source_env.core.moves import STAY
-from safe_source_env.core.state import Array
 from safe_source_env.interfaces.batch import BatchEnv
-from safe_source_env.seeds import policy_rng
+from safe_source_env.support.arrays import Array
+from safe_source_env.task.seeds import policy_rng
 
 from ..vec_env import AgentVecEnv
 

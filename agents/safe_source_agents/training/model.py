@@ -11,7 +11,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from safe_source_env.core.state import Array
+from safe_source_env.support.arrays import Array
 
 from .. import layout
 from ..network import NetworkPolicy, squash

@@ -19,9 +19,9 @@ import torch
 from safe_source_env import Scenario
 from safe_source_env.evaluation.files import find_scenario
 from safe_source_env.evaluation.manifest import differences_between
-from safe_source_env.extras import require
-from safe_source_env.settings import integer
-from safe_source_env.storage import replacing, require_unused, sole_writer
+from safe_source_env.support.checks import integer
+from safe_source_env.support.extras import require
+from safe_source_env.support.storage import replacing, require_unused, sole_writer
 
 from .. import checkpoint, layout
 from ..network import NetworkPolicy

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from safe_source_env.core.moves import WALK_ACTIONS
-from safe_source_env.core.state import Array
+from safe_source_env.support.arrays import Array
 
 from .. import layout
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_source_env import View, settings
+from safe_source_env import View
 from safe_source_env.core.belief import cell_of, grid_of
 from safe_source_env.core.compiling import Entry, kernel
-from safe_source_env.core.state import NOBODY, Array, Knowledge, record
+from safe_source_env.core.state import NOBODY, Knowledge
+from safe_source_env.support import checks
+from safe_source_env.support.arrays import Array, record
 
-from ..routes import new_stream, require_same_task, team_maps
+from ..planning.routes import new_stream, require_same_task, team_maps
 from .constants import Constants
 from .errands import Prospects, find_sources, promise_of, send_explorers, share_out, stakes_of
 from .forecast import make_forecast
@@ -39,11 +41,11 @@ class Frontier:
     """
 
     def __init__(self, **constants: float) -> None:
-        settings.refuse_unknown_settings(Constants, constants)
+        checks.refuse_unknown_settings(Constants, constants)
         self.constants = dataclasses.replace(
-            Constants(), **{name: settings.positive(name, value) for name, value in constants.items()}
+            Constants(), **{name: checks.positive(name, value) for name, value in constants.items()}
         )
-        settings.probability("comfort", self.constants.comfort)  # every step must cost something
+        checks.probability("comfort", self.constants.comfort)  # every step must cost something
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
         count = view.rules.num_agents

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from safe_source_env.core.state import Array, record
+from safe_source_env.support.arrays import Array, record
 
 
 @dataclasses.dataclass(frozen=True)

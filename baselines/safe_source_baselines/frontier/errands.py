@@ -9,11 +9,12 @@ from safe_source_env.core.assignment import no_options, offer
 from safe_source_env.core.belief import cell_of, grid_of, span
 from safe_source_env.core.compiling import inline, kernel
 from safe_source_env.core.sources import label_cells, label_sources
-from safe_source_env.core.state import FIELD, NOBODY, Array, Knowledge, Record
+from safe_source_env.core.state import FIELD, NOBODY, Knowledge
+from safe_source_env.support.arrays import Array, Record
 
-from ..exploring import window_sums
-from ..matching import assigned_cells
-from ..routes import UNREACHABLE, steps_between
+from ..planning.exploring import window_sums
+from ..planning.matching import assigned_cells
+from ..planning.routes import UNREACHABLE, steps_between
 from .forecast import Forecast
 from .travel import TICKS
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from safe_source_env.core.belief import grid_of, span
 from safe_source_env.core.compiling import inline, kernel
-from safe_source_env.core.state import AT_LEAST, FIELD, MEAN, NOBODY, WEIGHT, Array, Knowledge, Record, record
-from safe_source_env.estimates import smoothed_mean
+from safe_source_env.core.state import AT_LEAST, FIELD, MEAN, NOBODY, WEIGHT, Knowledge
+from safe_source_env.support.arrays import Array, Record, record
+from safe_source_env.team.estimates import smoothed_mean
 
 _FIT_RADIUS = 3  # of the plane fitted at an edge
 _TRUST = 1.5  # smoothing moves a cell by at most this many of its own deviations, so sharp features survive

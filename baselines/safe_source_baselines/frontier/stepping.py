@@ -4,9 +4,10 @@ import math
 
 from safe_source_env.core.belief import cell_of, grid_of, is_certified, is_open, span
 from safe_source_env.core.compiling import inline
-from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Array, Knowledge, Record
+from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Knowledge
+from safe_source_env.support.arrays import Array, Record
 
-from ..routes import steps_between
+from ..planning.routes import steps_between
 
 _SIDESTEP = 2  # cells by which an explorer may leave its way
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from safe_source_env.core.belief import MIXTURE_WEIGHT, cell_of, fill_certified, grid_of
 from safe_source_env.core.compiling import inline, kernel
-from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Array, Knowledge, Record
+from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Knowledge
+from safe_source_env.support.arrays import Array, Record
 
-from ..routes import UNREACHABLE
+from ..planning.routes import UNREACHABLE
 from .forecast import Forecast
 
 TICKS = 8  # to a step, so that costs are integers

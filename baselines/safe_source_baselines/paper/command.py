@@ -11,8 +11,8 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from safe_source_env import settings
 from safe_source_env.evaluation.report.figures import figure_settings
+from safe_source_env.support import checks
 
 from . import experiments, figures
 from .claims import Claim, Runs, judge
@@ -39,10 +39,10 @@ def reproduce(
 ) -> None:
     """Redraw the paper's figures, and test each of its claims."""
     planned = experiments.plan(
-        settings.integer("trials", trials, 2, _MOST_TRIALS),
-        settings.integer("growth_steps", growth_steps, 1000, settings.MAX_STEPS),
+        checks.integer("trials", trials, 2, _MOST_TRIALS),
+        checks.integer("growth_steps", growth_steps, 1000, checks.MAX_STEPS),
     )
-    settings.integer("seed", seed, 0)
+    checks.integer("seed", seed, 0)
     out = Path(out).expanduser()
     if not overwrite and (taken := [name for name in FILES if (out / name).exists()]):
         raise ValueError(f"{out / taken[0]} exists; choose another --out, or pass --overwrite")

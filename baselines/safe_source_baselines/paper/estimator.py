@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from safe_source_env import View, settings
-from safe_source_env.core.state import Array
+from safe_source_env import View
+from safe_source_env.support import checks
+from safe_source_env.support.arrays import Array
 
 MAX_CELLS = 128 * 128  # the covariance then takes 2 GiB
 _ROUNDING = 1e-9
@@ -26,7 +27,7 @@ class GeneralEstimator:
     def __init__(
         self, shape: tuple[int, int], prior_mean: ArrayLike = 0.0, prior_covariance: ArrayLike = math.inf
     ) -> None:
-        self.shape = settings.grid_shape("shape", shape)
+        self.shape = checks.grid_shape("shape", shape)
         if (cells := math.prod(self.shape)) > MAX_CELLS:
             raise ValueError(f"a full covariance is limited to {MAX_CELLS:,} cells, not {cells:,}")
         self._mean = _finite("prior_mean", self._flat_map("prior_mean", prior_mean))
@@ -66,7 +67,7 @@ class GeneralEstimator:
         `noise_covariance` is V[i]: one variance, d of them, or a d x d matrix. Agents' noises are
         independent, so a call for each makes up the sums of (7). A call that raises has changed nothing.
         """
-        places = settings.open_cells("cells", cells, np.zeros(self.shape, bool))
+        places = checks.open_cells("cells", cells, np.zeros(self.shape, bool))
         read, values = np.ravel_multi_index(tuple(places.T), self.shape), _finite("readings", readings)
         if values.shape != read.shape:
             raise ValueError(f"readings must have shape {read.shape}, one for each cell, not {values.shape}")

@@ -10,11 +10,12 @@ from scipy import ndimage
 
 from safe_source_env import Policy, Truth, View, get_scenario
 from safe_source_env.core.scoring import NEAR_BEST
-from safe_source_env.core.state import FIELD, WEIGHT, Array
-from safe_source_env.engine import Engine
+from safe_source_env.core.state import FIELD, WEIGHT
 from safe_source_env.evaluation.episodes import run_episodes
-from safe_source_env.seeds import episode_seeds
-from safe_source_env.truth import truth_of
+from safe_source_env.simulation.engine import Engine
+from safe_source_env.simulation.truth import truth_of
+from safe_source_env.support.arrays import Array
+from safe_source_env.task.seeds import episode_seeds
 
 from ..central_step import CentralStep
 from ..plug_in import PlugIn

@@ -13,8 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from safe_source_env import Truth, View, settings
-from safe_source_env.core.state import NOBODY, Array
+from safe_source_env import Truth, View
+from safe_source_env.core.state import NOBODY
+from safe_source_env.support import checks
+from safe_source_env.support.arrays import Array
 
 Cell = tuple[int, int]
 
@@ -50,7 +52,7 @@ class PathBoard:
     """
 
     def __init__(self, safe: ArrayLike, radius: int) -> None:
-        self.safe, self.radius = np.array(safe), settings.radius("radius", radius)
+        self.safe, self.radius = np.array(safe), checks.radius("radius", radius)
         if self.safe.ndim != 2 or self.safe.dtype != bool:
             raise ValueError(
                 f"safe must be a 2-D map of booleans, not {self.safe.dtype} of {self.safe.shape}"
@@ -104,7 +106,7 @@ class PathBoard:
         4 x 4 cells; otherwise the result holds the longest path found, and a bound on any other.
         """
         start, goal = self._cells("start and goal", [start, goal])
-        effort, shortest = settings.integer("effort", effort, 0), self.shortest_path(start, goal)
+        effort, shortest = checks.integer("effort", effort, 0), self.shortest_path(start, goal)
         if shortest is None:
             raise ValueError(f"no measurable path leads from {start} to {goal}, so Assumption 3 fails")
         only_start = np.zeros_like(self.safe)
@@ -164,7 +166,7 @@ class PathBoard:
 
     def _cells(self, name: str, cells: Sequence[Cell]) -> list[Cell]:
         no_walls = np.broadcast_to(False, self.safe.shape)
-        return [(row, col) for row, col in settings.open_cells(name, cells, no_walls).tolist()]
+        return [(row, col) for row, col in checks.open_cells(name, cells, no_walls).tolist()]
 
     def _known(self, known: ArrayLike, start: Cell) -> Array:
         region = np.array(known)

@@ -1,0 +1,1 @@
+"""Passing readings between agents that each have a belief."""

@@ -1,0 +1,1 @@
+"""Compiled steps that the planners share."""

@@ -1,0 +1,1 @@
+"""Reading fields from users' files."""

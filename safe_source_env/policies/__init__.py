@@ -1,0 +1,1 @@
+"""The policy protocol, finding policies by name, and adapters for outside models."""

@@ -1,0 +1,113 @@
+"""Finding a policy by name, and telling whether its code or weights have changed."""
+
+import contextlib
+import functools
+import hashlib
+import importlib
+import inspect
+import os
+import pkgutil
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..support.checks import unknown
+from ..support.extras import MissingExtraError
+from .literals import parse_keywords
+
+POLICIES = "safe_source.policies"  # entry points: a name, and the class of that policy
+CHECKPOINTS = "safe_source.checkpoints"  # an entry point: the function that loads a policy from a path
+_DATA = (".json", ".npz")
+
+
+def policy_names() -> list[str]:
+    return sorted(_registered())
+
+
+def load_policy(name: str, folder: Path = Path()) -> Any:
+    """The policy with this registered name, at `module:attribute`, or in the checkpoint at this path.
+
+    Parameters for its class may follow, as in "safesearch(rho=3)". Paths and modules are sought in `folder`.
+    """
+    with _loading(name):
+        source, parameters = _locate(name, folder)
+        if isinstance(source, Path):
+            [loader] = entry_points(group=CHECKPOINTS)
+            return loader.load()(str(source), **parameters or {})
+        found = pkgutil.resolve_name(source)
+        return instance_of(found) if parameters is None else found(**parameters)
+
+
+def fingerprint(name: str, folder: Path = Path()) -> str:
+    """A digest of a policy's checkpoint or code, and of any file that a parameter names."""
+    with _loading(name):
+        source, parameters = _locate(name, folder)
+        if isinstance(source, Path):
+            files = (source if source.is_dir() else source.parent).iterdir()  # a checkpoint is a folder
+            digest = _digest(sorted(file for file in files if file.suffix in _DATA))
+        else:
+            ends = (
+                ":." if source in _registered().values() else ":"
+            )  # registered ones ship weights and tunings
+            digest = _code_digest(importlib.import_module(re.split(f"[{ends}]", source)[0]))
+        return _digest([Path(text) for text in (parameters or {}).values() if isinstance(text, str)], digest)
+
+
+def _locate(name: str, folder: Path) -> tuple[Path | str, dict[str, Any] | None]:
+    """A checkpoint or a `module:attribute`, and the parameters if there are brackets."""
+    registered, parameters = _registered(), None
+    if (call := re.fullmatch(r"([^(]+)\((.*)\)", name)) and not (folder / name).exists():
+        name, parameters = call[1].strip(), parse_keywords(call[2])
+    if name in registered:
+        return registered[name], parameters
+    if name and (path := folder / Path(name).expanduser()).exists():
+        if path.suffix == ".py":
+            raise ValueError(f"name the policy in it, as in {path.stem}:MyPolicy")
+        return path, parameters
+    if ":" not in name:
+        if Path(name).stem != name:
+            raise ValueError(f"there is no checkpoint {folder / name}")
+        raise unknown("policy", name, registered)
+    if (home := str(folder.resolve())) not in sys.path:  # a console script does not search the current folder
+        sys.path.append(home)
+    return name, parameters
+
+
+@functools.cache
+def _registered() -> dict[str, str]:
+    return {entry.name: entry.value for entry in entry_points(group=POLICIES)}
+
+
+@contextlib.contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MissingExtraError:
+        raise
+    except (Exception, SystemExit) as error:  # importing a user's module can raise anything
+        kind = "" if isinstance(error, ValueError | OSError | ImportError) else f"{type(error).__name__}: "
+        raise ValueError(f"cannot load the policy {name!r}: {kind}{error}") from error
+
+
+@functools.cache  # a process goes on running the code that it imported, whatever becomes of the file
+def _code_digest(module: ModuleType) -> str:
+    """Of a module's file, or of a whole package."""
+    inside = (file for folder in getattr(module, "__path__", ()) for file in Path(folder).rglob("*"))
+    files = sorted(file for file in inside if file.suffix in (".py", *_DATA))
+    return _digest(files or [Path(getattr(module, "__file__", None) or "")])
+
+
+def _digest(files: Iterable[Path], start: str = "") -> str:
+    digest = hashlib.sha256(start.encode())
+    for path in filter(os.path.isfile, files):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def instance_of(found: Any) -> Any:
+    return found() if inspect.isclass(found) else found

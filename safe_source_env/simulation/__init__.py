@@ -1,0 +1,1 @@
+"""The truth, and the engine that steps a batch of environments."""

@@ -1,0 +1,89 @@
+"""The true state of a level, for scoring, plots and centralised critics. Policies never get it."""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+from ..core.belief import is_certified
+from ..core.compiling import Entry, in_python
+from ..core.scoring import LAST_STEPS, is_safe
+from ..core.state import FIELD, NOBODY, Knowledge, World
+from ..support.arrays import Array, read_only
+
+STATE_PER_AGENT = 7
+STATE_FOR_TEAM = 2
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Truth:
+    seed: int  # reset(seed=...) gives this level again
+    field: Array  # (H, W), NaN at walls
+    hazard: Array | None  # (H, W)
+    labels: Array  # (H, W) each cell's source, -1 at walls
+    best_value: float  # F*
+    best_cells: Array  # (agents, 2) one placement that reaches it; -1, -1 for a spare agent
+    b: Array  # (agents,)
+    c: float
+
+    @functools.cached_property
+    def safe(self) -> Array:
+        """(agents, H, W): where each agent is truly safe. It is made when first asked for."""
+        guard = self.field if self.hazard is None else self.hazard
+        safe = np.empty((len(self.b), *guard.shape), bool)
+        for agent, b in enumerate(self.b):
+            safe[agent] = in_python(is_safe)(guard, b, self.c)
+        return read_only(safe)
+
+
+def truth_of(known: Knowledge, world: World) -> Truth:
+    fields, best = read_only(world.fields.copy()), world.players["best_cell"]
+    cells = np.stack(np.divmod(best, fields.shape[2]), axis=1)
+    return Truth(
+        seed=int(world.game["seed"][0]),
+        field=fields[FIELD],
+        hazard=fields[-1] if len(fields) > 1 else None,
+        labels=read_only(world.labels.copy()),
+        best_value=float(world.game["best_value"][0]),
+        best_cells=read_only(np.where(best[:, None] == NOBODY, NOBODY, cells)),
+        b=read_only(known.agents["b"].copy()),
+        c=float(known.team["c"][0]),
+    )
+
+
+def sources_found(known: Knowledge, world: World) -> int:
+    """How many sources of the best placement were held in most of the last steps of a finished episode."""
+    return int((2 * world.players["steps_held"] > min(LAST_STEPS, known.team["horizon"][0])).sum())
+
+
+@Entry
+def sources_certified(known: Knowledge, world: World) -> int:
+    """How many cells of the best placement are certified for some agent."""
+    count = 0
+    for player in world.players:
+        proved = False
+        for agent in known.agents:
+            proved |= player.best_cell != NOBODY and is_certified(known, agent, player.best_cell)
+        count += proved
+    return count
+
+
+def state_of(known: Knowledge, world: World) -> Array:
+    """For each agent its cell, value and margin, then its best cell and value; last, the time and F*."""
+    team, agents, players = known.team[0], known.agents, world.players
+    _, height, width = world.fields.shape
+    here = world.fields[:, agents["row"], agents["col"]]
+    best_row, best_col = np.divmod(np.maximum(players["best_cell"], 0), width)
+    scale, guard_scale = 2 * team["scale"][FIELD], team["scale"][len(here) - 1]
+    columns = [
+        agents["row"] / height,
+        agents["col"] / width,
+        (here[FIELD] - team["background"]) / scale,
+        (agents["b"] * here[-1] - team["c"]) / (abs(agents["b"]) * guard_scale),
+        best_row / height,
+        best_col / width,
+        players["best_value"] / scale,
+    ]
+    shared = [team["step"] / team["horizon"], players["best_value"].mean() / scale]
+    state: Array = np.clip(np.append(np.transpose(columns), shared), -1, 1)
+    return state.astype(np.float32)

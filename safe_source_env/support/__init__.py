@@ -1,0 +1,1 @@
+"""Checks, files, memory and threads. Nothing here knows the task."""

@@ -1,0 +1,1 @@
+"""What a team knows, with or without a simulator."""

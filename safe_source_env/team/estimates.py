@@ -1,0 +1,69 @@
+"""Where the sources seem to be. Smoothing pools cells, so it may guide a search but never certifies."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.belief import grid_of
+from ..core.compiling import Entry, inline, kernel
+from ..core.sources import label_sources
+from ..core.state import FIELD, MEAN, WEIGHT, Knowledge
+from ..support.arrays import Array
+from .view import View
+
+_MOST_WEIGHT = 4.0  # of a cell in the smoothed mean, so that a slope's much-read side does not swamp it
+
+
+class Source(NamedTuple):
+    cell: tuple[int, int]
+    reading: float  # the smoothed mean there, in the field's units
+
+
+def sources_in(view: View) -> list[Source]:
+    """The peaks of the smoothed mean that stand `min_prominence` above the background, highest first."""
+    smooth, labels = _smooth_and_label(view.knowledge)
+    seen = np.flatnonzero(smooth >= view.rules.background + view.rules.min_prominence)
+    by_height = seen[np.argsort(-smooth[seen], kind="stable")]
+    summits = by_height[np.sort(np.unique(labels[by_height], return_index=True)[1])]
+    return [Source(divmod(cell, view.rules.shape[1]), float(smooth[cell])) for cell in summits.tolist()]
+
+
+@Entry
+def _smooth_and_label(known: Knowledge) -> tuple[Array, Array]:
+    smooth = smoothed_mean(known)
+    return smooth, estimate_sources(known, smooth)
+
+
+@kernel
+def smoothed_mean(known: Knowledge) -> Array:
+    """Flat: the weighted mean of the 3 x 3 cells round each seen cell, and NaN elsewhere."""
+    height, width = grid_of(known)
+    means, weights = known.cells[FIELD, MEAN], known.cells[FIELD, WEIGHT]
+    totals, shares = np.zeros((height + 2, width + 2)), np.zeros((height + 2, width + 2))
+    for row in range(height):
+        for col in range(width):
+            share = min(weights[row, col], _MOST_WEIGHT)
+            totals[row + 1, col + 1], shares[row + 1, col + 1] = share * means[row, col], share
+    smooth = np.empty((height, width))
+    for row in range(height):
+        for col in range(width):
+            mean = _nine(totals, row, col) / _nine(shares, row, col)
+            smooth[row, col] = mean if weights[row, col] > 0 else math.nan
+    return smooth.reshape(height * width)
+
+
+@inline
+def _nine(bordered: Array, row: int, col: int) -> float:
+    total = 0.0
+    for down in range(3):
+        total += bordered[row + down, col] + bordered[row + down, col + 1] + bordered[row + down, col + 2]
+    return total
+
+
+@kernel
+def estimate_sources(known: Knowledge, smooth: Array) -> Array:
+    """Flat source labels of a smoothed mean, by the environment's own rule; -1 where it is NaN."""
+    labels = np.empty(grid_of(known), np.int32)
+    label_sources(smooth.reshape(labels.shape), known.team[0].min_prominence, labels)
+    return labels.reshape(len(smooth))
