@@ -12,12 +12,13 @@ import pandas as pd
 from ..core.state import EPISODE_REGRET, INTERVENED
 from ..policies.protocol import BatchPolicy, Policy, prepare
 from ..simulation.engine import Engine
-from ..simulation.truth import sources_certified, sources_found, truth_of
+from ..simulation.truth import truth_of
 from ..support.arrays import Array
 from ..support.checks import integer
 from ..task.catalog import DEFAULT, get_scenario, versioned_name
 from ..task.scenario import Scenario
 from ..task.seeds import episode_seeds, policy_rng
+from .scores import episode_row
 
 CURVE_POINTS = 40
 _BATCH = 256
@@ -76,7 +77,7 @@ def run_episodes(
             else _play_batch(policy, engine, levels)
         )
         interventions = _record(play, engine, steps, curves[first : first + size], watch)
-        rows += [_score(engine, env, int(interventions[env])) for env in range(len(levels))]
+        rows += [episode_row(engine, env, int(interventions[env])) for env in range(len(levels))]
     return Results(pd.DataFrame(rows), curves, steps)
 
 
@@ -116,21 +117,3 @@ def _record(
                 watch(engine)
         curves[:, point] = scores[EPISODE_REGRET, :, 0]
     return interventions
-
-
-def _score(engine: Engine, env: int, interventions: int) -> dict[str, float]:
-    known, world = engine.level(env, "scoring")
-    game, steps = world.game[0], engine.scenario.max_cycles
-    regret, best_value = float(game["episode_regret"]), float(game["best_value"])
-    return {
-        "seed": int(game["seed"]),
-        "regret": regret,
-        "normalized_regret": regret / (best_value * steps) if best_value else 0.0,
-        "violations": int(world.players["episode_cost"].sum()),
-        "interventions": interventions,
-        "sources_found": sources_found(known, world),
-        "sources": int((world.players["best_value"] > 0).sum()),
-        "sources_certified": sources_certified(known, world),
-        "best_value": best_value,
-        "steps": steps,
-    }
