@@ -8,6 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from safe_source_env import Scenario, batch_env
+from safe_source_env.interfaces.settings import Settings, fixed, refuse_settings_in
 from safe_source_env.support.arrays import Array
 from safe_source_env.support.checks import choice
 from safe_source_env.task.seeds import batch_seeds
@@ -15,15 +16,18 @@ from safe_source_env.task.seeds import batch_seeds
 _METHODS = ("action_masks", "view", "truth", "state", "render")
 
 
-class AgentVecEnv(VecEnv):
+class AgentVecEnv(Settings, VecEnv):
     """Slot `team * num_agents + agent` is one agent, so one network learns from every agent of every team.
 
     `num_envs` counts slots, as Stable-Baselines3 expects; `batch` is the `batch_env` behind them.
     `batch_info` holds the latest infos as arrays shaped (teams, agents, …), which is quicker to read.
     """
 
+    threads = fixed("threads")
+
     def __init__(self, scenario: str | Scenario, num_teams: int, **settings: Any) -> None:
         self.batch = batch_env(scenario, num_teams, **settings)
+        self.engine = self.batch.engine
         self.batch_info: dict[str, Array] = {}
         self.render_mode = self.batch.render_mode
         self._levels: list[int] | None = None
@@ -39,6 +43,10 @@ class AgentVecEnv(VecEnv):
         self._levels = batch_seeds(seed, self.batch.num_envs)
         return [level for level in self._levels for _ in range(self.batch.num_agents)]
 
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        for each in options if isinstance(options, list) else [options]:
+            refuse_settings_in(each)
+
     def reset(self) -> Array:
         observations, self.batch_info = self.batch.reset(self._levels)
         self._levels, self.reset_infos = None, self._slot_infos()
@@ -48,7 +56,7 @@ class AgentVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        actions = self.batch.engine.check_actions(self._actions, (self.num_envs,))
+        actions = self.engine.check_actions(self._actions, (self.num_envs,))
         observations, rewards, _, truncated, self.batch_info = self.batch.step(actions)
         infos, dones = self._slot_infos(), truncated.ravel()
         if dones[0]:  # all episodes end together
@@ -62,7 +70,7 @@ class AgentVecEnv(VecEnv):
 
     def action_masks(self) -> Array:
         """(slots, actions) booleans: the moves that end on a certified cell."""
-        self.batch.engine.require_started("action_masks()")
+        self.engine.require_started("action_masks()")
         return self._by_slot(self.batch_info["action_mask"]).astype(bool)
 
     def env_method(

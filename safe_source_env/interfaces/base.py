@@ -1,5 +1,6 @@
 """What the interfaces share: spaces, info, and access to one level."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..support.arrays import Array
 from ..support.checks import choice
 from ..task.scenario import Scenario
 from ..team.view import View
+from .settings import Settings, fixed
 
 RENDER_MODES = ["rgb_array", "human", "ansi"]
 RENDER_FPS = 20
@@ -53,28 +55,15 @@ def with_team_reward(scenario: Scenario) -> Scenario:
     return scenario if scenario.reward == "team" else scenario.replace(reward="team")
 
 
-class Shell:
+class Shell(Settings):
     """An interface to an engine. `index` picks one environment of a batch."""
 
-    engine: Engine
     render_mode: str | None
-    _renderers: dict[int, Any]
+    _renderers: dict[tuple[str | None, int], Any]  # by render mode and environment
 
     def _attach(self, engine: Engine, render_mode: str | None) -> None:
         self.engine, self._renderers = engine, {}
         self.render_mode = None if render_mode is None else choice("render_mode", render_mode, RENDER_MODES)
-
-    @property
-    def scenario(self) -> Scenario:
-        return self.engine.scenario
-
-    @property
-    def max_cycles(self) -> int:
-        return self.engine.scenario.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, steps: int) -> None:
-        self.engine.set_horizon(steps)
 
     @property
     def state_space(self) -> spaces.Box:
@@ -94,17 +83,24 @@ class Shell:
         """A compact vector for a centralised critic. It holds truth."""
         return state_of(*self.engine.level(index, "state()"))
 
+    def render(self) -> Any:
+        return self._draw(0)
+
+    def close(self) -> None:
+        for renderer in self._renderers.values():
+            renderer.close()
+
     def _actions_for(self, cells: ArrayLike, index: int = 0) -> Array:
         actions = np.empty(self.scenario.num_agents, np.int64)
         self.engine.actions_for(index, cells, actions)
         return actions
 
     def _renderer(self, index: int) -> Any:
-        if index not in self._renderers:
+        if (key := (self.render_mode, index)) not in self._renderers:
             from ..rendering import Renderer
 
-            self._renderers[index] = Renderer(self.render_mode)
-        return self._renderers[index]
+            self._renderers[key] = Renderer(choice("render_mode", self.render_mode, RENDER_MODES))
+        return self._renderers[key]
 
     def _follow(self) -> None:
         """Extend the trails after a reset or step, and update a window. Only called with a render mode."""
@@ -118,6 +114,9 @@ class Shell:
             raise ValueError(f"to render, make the environment with a render_mode: {', '.join(RENDER_MODES)}")
         return self._renderer(index).draw(self.view(index), self.truth(index))
 
-    def _close_windows(self) -> None:
-        for renderer in self._renderers.values():
-            renderer.close()
+
+class BatchShell(Shell):
+    """An interface to many environments."""
+
+    num_envs: int = fixed("num_envs", operator.attrgetter("engine.num_envs"))
+    threads = fixed("threads")

@@ -13,10 +13,11 @@ from ..support.arrays import Array
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import batch_seeds
-from .base import Shell, agent_info, observation_space
+from .base import BatchShell, agent_info, observation_space
+from .settings import refuse_settings_in
 
 
-class BatchEnv(Shell):
+class BatchEnv(BatchShell):
     """Arrays are shaped (envs, agents, …), and new on every call.
 
     The step that ends the episodes also starts new ones. It returns their first observations and masks,
@@ -34,7 +35,6 @@ class BatchEnv(Shell):
         **settings: Any,
     ) -> None:
         self._attach(Engine(get_scenario(scenario, **settings), num_envs, threads), render_mode)
-        self.num_envs, self.num_agents = self.engine.team_shape
         self.single_observation_space = observation_space(self.engine)
         self.single_action_space: spaces.Discrete[np.int64] = spaces.Discrete(self.engine.action_count)
         self.action_space = spaces.MultiDiscrete(np.full(self.engine.team_shape, self.engine.action_count))
@@ -48,6 +48,7 @@ class BatchEnv(Shell):
 
         One seed gives the first environment that level and the others unrelated ones.
         """
+        refuse_settings_in(options)
         if seed is not None and not isinstance(seed, Sequence | np.ndarray):
             seed = batch_seeds(seed, self.num_envs)
         observations, masks, scores = self.engine.reset(None if seed is None else list(seed))
@@ -78,9 +79,6 @@ class BatchEnv(Shell):
 
     def render(self, index: int = 0) -> Any:
         return self._draw(index)
-
-    def close(self) -> None:
-        self._close_windows()
 
 
 def batch_env(scenario: str | Scenario = DEFAULT, num_envs: int = 1, **settings: Any) -> BatchEnv:

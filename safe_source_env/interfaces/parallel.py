@@ -1,5 +1,6 @@
 """The PettingZoo parallel environment."""
 
+import functools
 import operator
 import struct
 from collections.abc import Mapping
@@ -16,7 +17,9 @@ from ..support.arrays import Array
 from ..support.checks import unknown, whole_numbers
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
+from ..task.seeds import level_seed
 from .base import RENDER_FPS, RENDER_MODES, Shell, observation_space
+from .settings import fixed, refuse_settings_in
 
 Info = dict[str, Any]
 Step = tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]
@@ -31,6 +34,7 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
         "render_fps": RENDER_FPS,
         "is_parallelizable": True,
     }
+    num_agents: int = fixed("num_agents", lambda env: len(env.agents))  # PettingZoo counts those in play
 
     def __init__(
         self, scenario: str | Scenario = DEFAULT, *, render_mode: str | None = None, **settings: Any
@@ -54,11 +58,19 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
     def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
         return self.action_spaces[agent]
 
+    @functools.cached_property
+    def np_random(self) -> np.random.Generator:
+        """For wrappers to draw from. It is made at first use, so copies of a new environment each get one."""
+        return np.random.default_rng()
+
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Info]]:
         """Draw the level of `seed`, or without one the level that follows from the last."""
+        refuse_settings_in(options)
         observations, _, infos = self._by_agent(self.engine.reset([seed]))
+        if seed is not None:
+            self.np_random = np.random.default_rng(level_seed(seed))
         self.agents = self.possible_agents.copy()
         return observations, infos
 
@@ -121,12 +133,6 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
     def actions_for(self, cells: ArrayLike) -> dict[str, int]:
         """The actions that take the agents to `cells`, shaped (agents, 2), as a policy returns them."""
         return dict(zip(self.possible_agents, self._actions_for(cells).tolist(), strict=True))
-
-    def render(self) -> Any:
-        return self._draw(0)
-
-    def close(self) -> None:
-        self._close_windows()
 
 
 def parallel_env(scenario: str | Scenario = DEFAULT, **settings: Any) -> SourceSeekingEnv:

@@ -1,5 +1,8 @@
 """The Gymnasium environment: one controller drives the whole team."""
 
+import operator
+import sys
+from types import FrameType
 from typing import Any
 
 import gymnasium
@@ -22,6 +25,7 @@ from .base import (
     team_scores,
     with_team_reward,
 )
+from .settings import Settings, refuse_settings_in
 
 
 class TeamEnv(Shell, gymnasium.Env[Array, Array]):
@@ -32,7 +36,12 @@ class TeamEnv(Shell, gymnasium.Env[Array, Array]):
     def __init__(
         self, scenario: str | Scenario = DEFAULT, *, render_mode: str | None = None, **settings: Any
     ) -> None:
-        self._attach(Engine(with_team_reward(get_scenario(scenario, **settings)), 1), render_mode)
+        task = with_team_reward(get_scenario(scenario, **settings))
+        if (limit := _time_limit_of(sys._getframe(1))) > task.max_cycles:
+            if "max_cycles" in settings:
+                raise ValueError(f"max_episode_steps={limit} exceeds max_cycles={task.max_cycles}; give one")
+            task = task.replace(max_cycles=limit)
+        self._attach(Engine(task, 1), render_mode)
         self.observation_space = observation_space(self.engine, team=True)
         self.action_space = team_action_space(self.engine)
         self._masks = np.zeros(0, np.int8)
@@ -40,6 +49,7 @@ class TeamEnv(Shell, gymnasium.Env[Array, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        refuse_settings_in(options)
         super().reset(seed=None if seed is None else level_seed(seed))
         observation, _, info = self._for_team(self.engine.reset([seed]))
         return observation, info
@@ -68,18 +78,29 @@ class TeamEnv(Shell, gymnasium.Env[Array, Array]):
         """The action that takes the agents to `cells`, shaped (agents, 2), as a policy returns them."""
         return self._actions_for(cells)
 
-    def render(self) -> Any:
-        return self._draw(0)
 
-    def close(self) -> None:
-        self._close_windows()
+def _time_limit_of(caller: FrameType) -> int:
+    """The `max_episode_steps` of a call of `gymnasium.make`, or 0.
+
+    Gymnasium tells only its own wrapper, which cannot lengthen an episode, so this reads the arguments.
+    """
+    if caller.f_code is not gymnasium.make.__code__:
+        return 0
+    arguments = caller.f_locals
+    return arguments["max_episode_steps"] or getattr(arguments["id"], "max_episode_steps", None) or 0
 
 
-class CostStep(gymnasium.Wrapper[Any, Any, Any, Any]):
+class CostStep(Settings, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
     """Makes `step` return observation, reward, cost, terminated, truncated, info, as safe-RL code expects.
 
     Other wrappers expect five values, so this one goes outermost.
     """
+
+    engine: Any = property(operator.attrgetter("unwrapped.engine"))
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self)  # so that `gymnasium.make(spec)` can rebuild it
+        gymnasium.Wrapper.__init__(self, env)
 
     def step(self, action: Any) -> tuple[Any, Any, float, bool, bool, dict[str, Any]]:  # type: ignore[override]
         observation, reward, terminated, truncated, info = self.env.step(action)

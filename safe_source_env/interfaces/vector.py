@@ -17,17 +17,20 @@ from ..task.seeds import level_seed
 from .base import (
     RENDER_FPS,
     RENDER_MODES,
-    Shell,
+    BatchShell,
     agent_info,
     observation_space,
     team_action_space,
     team_scores,
     with_team_reward,
 )
+from .settings import fixed, refuse_settings_in
 
 
-class TeamVectorEnv(Shell, VectorEnv[Array, Array, Array]):
+class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
     """`num_envs` of TeamEnv. An integer seed gives environment i the level of seed + i."""
+
+    autoreset_mode: AutoresetMode = fixed("autoreset_mode", lambda env: env.metadata["autoreset_mode"])
 
     def __init__(
         self,
@@ -42,11 +45,10 @@ class TeamVectorEnv(Shell, VectorEnv[Array, Array, Array]):
         self._attach(
             Engine(with_team_reward(get_scenario(scenario, **settings)), num_envs, threads), render_mode
         )
-        self.num_envs, self.autoreset_mode = self.engine.num_envs, AutoresetMode(autoreset_mode)
         self.metadata = {
             "render_modes": RENDER_MODES,
             "render_fps": RENDER_FPS,
-            "autoreset_mode": self.autoreset_mode,
+            "autoreset_mode": AutoresetMode(autoreset_mode),
         }
         self.single_observation_space = observation_space(self.engine, team=True)
         self.single_action_space = team_action_space(self.engine)
@@ -58,6 +60,7 @@ class TeamVectorEnv(Shell, VectorEnv[Array, Array, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """`options["reset_mask"]` picks the environments to reset; by default all."""
+        refuse_settings_in(options)
         chosen = np.array((options or {}).get("reset_mask", self._everyone))
         if chosen.dtype != bool or chosen.shape != (self.num_envs,):
             raise ValueError(
@@ -117,8 +120,20 @@ class TeamVectorEnv(Shell, VectorEnv[Array, Array, Array]):
         self.engine.require_started("action_masks()")
         return self._masks.reshape(self.num_envs, -1).astype(bool)
 
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return (getattr(self, name),) * self.num_envs
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """As `SyncVectorEnv` takes it: one value, or one for each environment."""
+        if isinstance(values, list | tuple):
+            if len(values) != self.num_envs or not all(np.array_equal(each, values[0]) for each in values):
+                raise ValueError(f"the {self.num_envs} environments share one {name}; give one value")
+            values = values[0]
+        setattr(self, name, values)
+
     def render(self) -> tuple[Any, ...]:
         return tuple(map(self._draw, range(1 if self.render_mode == "human" else self.num_envs)))
 
-    def close_extras(self, **kwargs: Any) -> None:
-        self._close_windows()
+    def close(self, **kwargs: Any) -> None:
+        BatchShell.close(self)
+        VectorEnv.close(self, **kwargs)
