@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.state import EPISODE_REGRET, INTERVENED
-from ..policies.protocol import BatchPolicy, Policy, prepare
+from ..policies.protocol import BatchPolicy, Policy, prepare, start
 from ..simulation.engine import Engine
 from ..simulation.truth import truth_of
 from ..support.arrays import Array
@@ -84,9 +84,7 @@ def run_episodes(
 def _play_by_view(policy: Policy, engine: Engine, level: int) -> Iterator[Array]:
     """Yields the scores after the reset and after each step."""
     *_, scores = engine.reset([level])
-    if hasattr(policy, "reveal"):
-        policy.reveal(truth_of(*engine.level(0, "truth()")))
-    policy.reset(engine.view(0), policy_rng(level))
+    start(policy, engine.view(0), policy_rng(level), lambda: truth_of(*engine.level(0, "truth()")))
     actions = np.zeros(engine.team_shape, np.int64)
     moves = actions[0]
     while True:
@@ -97,6 +95,7 @@ def _play_by_view(policy: Policy, engine: Engine, level: int) -> Iterator[Array]
 
 def _play_batch(policy: BatchPolicy, engine: Engine, levels: Sequence[int]) -> Iterator[Array]:
     observations, masks, scores = engine.reset(levels)
+    start(policy, engine.view(0), policy_rng(levels[0]))
     agents = math.prod(engine.team_shape)
     while True:
         yield scores

@@ -1,18 +1,19 @@
 """The policy protocol, and the other forms that a policy may take."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike
 
+from ..simulation.truth import Truth
 from ..support.arrays import Array
 from ..team.view import View
+from .adapters import ModelPolicy
 from .lookup import instance_of, load_policy
 
-BatchPolicy = Callable[[Array, Array], ArrayLike]  # (observations, masks) -> actions, an agent a row
+# (observations, masks) -> actions, an agent a row. One with a memory has `reset()`, which clears it.
+BatchPolicy = Callable[[Array, Array], ArrayLike]
 
 
 @runtime_checkable
@@ -39,7 +40,7 @@ def prepare(policy: Any, scenario_id: str | None, num_agents: int) -> Policy | B
     if isinstance(policy, Policy):
         return policy
     if hasattr(policy, "predict"):
-        return _predictor(policy, num_agents)
+        return ModelPolicy(policy, num_agents)
     if not callable(policy):
         raise TypeError(
             "a policy needs reset(view, rng) and act(view), or predict(observations), or must be a function "
@@ -49,16 +50,16 @@ def prepare(policy: Any, scenario_id: str | None, num_agents: int) -> Policy | B
     return function
 
 
-def _predictor(model: Any, num_agents: int) -> BatchPolicy:
-    """A Stable-Baselines3 model, trained for one agent or on the Gymnasium environment for a whole team."""
-    accepted = inspect.signature(model.predict).parameters
-    drives_team = isinstance(getattr(model, "action_space", None), spaces.MultiDiscrete)
-
-    def act(observations: Array, masks: Array) -> ArrayLike:
-        rows = len(masks) // num_agents if drives_team else len(masks)
-        options = {"deterministic": True, "action_masks": masks.reshape(rows, -1).astype(bool)}
-        observations = observations.reshape(rows, -1, *observations.shape[2:])
-        actions, _ = model.predict(observations, **{key: options[key] for key in options if key in accepted})
-        return np.reshape(actions, -1)
-
-    return act
+def start(
+    policy: Policy | BatchPolicy,
+    view: View,
+    rng: np.random.Generator,
+    truth: Callable[[], Truth] | None = None,
+) -> None:
+    """Make a prepared policy begin an episode, or a batch of them. Only an oracle is told the `truth`."""
+    if isinstance(policy, Policy):
+        if truth and hasattr(policy, "reveal"):
+            policy.reveal(truth())
+        policy.reset(view, rng)
+    elif hasattr(policy, "reset"):
+        policy.reset()

@@ -7,8 +7,9 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecEnvWrapper
 
 from safe_source_env import Policy
-from safe_source_env.core.moves import STAY
 from safe_source_env.interfaces.batch import BatchEnv
+from safe_source_env.kernels import STAY
+from safe_source_env.policies.protocol import start
 from safe_source_env.support.arrays import Array
 from safe_source_env.task.seeds import policy_rng
 
@@ -25,8 +26,8 @@ class Teacher:
     def reset(self) -> None:
         if isinstance(self._policy, Policy):
             self._by_team = [copy.deepcopy(self._policy) for _ in range(self._batch.num_envs)]
-        for team in range(len(self._by_team)):
-            self._start(team)
+        for team, policy in enumerate(self._by_team or [self._policy]):
+            self._start(policy, team)
 
     def advise(self, observations: Array, masks: Array) -> Array:
         """An action for each slot."""
@@ -37,18 +38,16 @@ class Teacher:
         batch.engine.refuse_out_of_range(actions)
         return actions.ravel()
 
-    def _start(self, team: int) -> None:
-        policy, truth = self._by_team[team], self._batch.truth(team)
-        if hasattr(policy, "reveal"):
-            policy.reveal(truth)
-        policy.reset(self._batch.view(team), policy_rng(truth.seed))
+    def _start(self, policy: Any, team: int) -> None:
+        truth = self._batch.truth(team)
+        start(policy, self._batch.view(team), policy_rng(truth.seed), lambda: truth)
 
     def _advise_team(self, team: int) -> Array:
         policy, view = self._by_team[team], self._batch.view(team)
         try:
             return self._batch.actions_for(policy.act(view), team)
         except ValueError:  # the learner has left the teacher's route, so the teacher plans anew from here
-            self._start(team)
+            self._start(policy, team)
             return self._batch.actions_for(policy.act(view), team)
 
 
