@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from safe_source_env import Scenario
-from safe_source_env.core.moves import WALK_ACTIONS
 from safe_source_env.evaluation.sweep import map_digests
+from safe_source_env.kernels import WALK_ACTIONS
 from safe_source_env.support.arrays import Array
 from safe_source_env.support.storage import replacing
 

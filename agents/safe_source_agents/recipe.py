@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from safe_source_env.core.state import REWARDS
+from safe_source_env import Scenario
 from safe_source_env.evaluation.files import read_toml
 from safe_source_env.support import checks
 
@@ -50,7 +50,7 @@ class Recipe:
             if not isinstance(value, str):
                 raise TypeError(f"{name} must be a name, not {value!r}")
         checks.flag("masked", self.masked)
-        checks.choice("reward", self.reward, REWARDS)
+        Scenario(reward=self.reward)  # refuses an unknown one
         for name, least in {"agents": 1, "epochs": 1, "batch_size": 2, "imitation_batch_size": 2}.items():
             checks.integer(name, getattr(self, name), least)
         for name in ("watching_rounds", "coached_rounds", "ppo_rounds"):

@@ -11,7 +11,7 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableR
 from stable_baselines3.common.logger import Logger
 
 from safe_source_env import Scenario
-from safe_source_env.core.moves import STAY
+from safe_source_env.kernels import STAY
 from safe_source_env.policies.protocol import prepare
 from safe_source_env.support.arrays import Array
 from safe_source_env.support.memory import require_memory

@@ -26,6 +26,7 @@ from safe_source_env.support.storage import replacing, require_unused, sole_writ
 from .. import checkpoint, layout
 from ..network import NetworkPolicy
 from ..recipe import Recipe
+from .later_settings import with_later_settings
 from .learner import Learner
 
 PROGRESS, RESUME = "progress.csv", "resume.npz"
@@ -59,14 +60,14 @@ def train(
     # Jumping allows every walking move, so what is learned walking runs in both modes.
     task = task.replace(**settings, moves="walk", observation=layout.KIND, reward=recipe.reward)
     card = checkpoint.describe_run(recipe, scenario_id, task, seed)
-    _check_folder(folder, card)
+    _check_folder(folder, card, recipe, task)
     if tensorboard:
         require("tensorboard", "train")
     with _one_thread():
         learner = Learner(recipe, scenario_id, task, seed)
         folder.mkdir(parents=True, exist_ok=True)
         with sole_writer(folder, "training run"):
-            _check_folder(folder, card)  # another run may have come and gone before we had the lock
+            _check_folder(folder, card, recipe, task)  # another run may have ended before we had the lock
             with replacing(folder / checkpoint.CARD, "utf-8") as file:
                 print(json.dumps(card, indent=2), file=file)
             history = _resume(folder, learner)
@@ -81,9 +82,12 @@ def train(
     return checkpoint.load_policy(folder)
 
 
-def _check_folder(folder: Path, card: dict[str, Any]) -> None:
+def _check_folder(folder: Path, card: dict[str, Any], recipe: Recipe, scenario: Scenario) -> None:
     if (folder / checkpoint.CARD).exists():
-        changes = list(differences_between("", checkpoint.read_card(folder), card))
+        stored = checkpoint.read_card(folder)
+        stored["recipe"] = with_later_settings(stored.get("recipe"), recipe)
+        stored["settings"] = with_later_settings(stored.get("settings"), scenario)
+        changes = list(differences_between("", stored, card))
         if changes and (folder / RESUME).exists():  # a run that failed in its first round may be replaced
             raise ValueError(f"{folder} holds another run ({'; '.join(changes[:3])}); choose a new folder")
         if (folder / checkpoint.WEIGHTS).exists() and not (folder / RESUME).exists():
@@ -132,7 +136,8 @@ def _save(folder: Path, learner: Learner, history: list[Row]) -> None:
     checkpoint.write_arrays(folder / RESUME, learner.state() | {"history": json.dumps(history).encode()})
     checkpoint.write_weights(folder, learner.actor())
     with replacing(folder / PROGRESS, "utf-8") as file:
-        writer = csv.DictWriter(file, list(history[0]), lineterminator="\n")
+        # A run that an earlier release began may have gained columns.
+        writer = csv.DictWriter(file, list(history[0] | history[-1]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(history)
 

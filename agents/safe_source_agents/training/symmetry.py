@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_source_env.core.moves import WALK_ACTIONS
+from safe_source_env.kernels import WALK_ACTIONS
 from safe_source_env.support.arrays import Array
 
 from .. import layout
