@@ -16,11 +16,11 @@ import typer
 
 import safe_source_baselines
 from safe_source_baselines.formation_gradient import FormationGradient
+from safe_source_baselines.planning.tuning import FORMAT_VERSION
 from safe_source_baselines.safe_lucb import SafeLUCB
 from safe_source_baselines.safemac import SafeMaC
 from safe_source_baselines.safesearch import SafeSearch
 from safe_source_baselines.safesearch_plus import SafeSearchPlus
-from safe_source_baselines.tuning import FORMAT_VERSION
 from safe_source_env.evaluation.episodes import run_episodes
 from safe_source_env.support.checks import choice
 from safe_source_env.task.catalog import get_scenario, scenario_names, versioned_name

@@ -16,7 +16,15 @@ from safe_source_baselines.frontier.constants import Constants
 
 EPISODES = {"peaks": 10, "peaks-jump": 8, "swarm": 1, "paper": 2, "seabed": 2}  # for a candidate; others 4
 SPREAD, PAIRS = 0.4, 6
-NARROW = {"headroom": 0.07, "rarity": 0.3, "comfort": 0.3, "haste": 0.6, "reach": 0.3, "ground": 0.5}
+# The share of SPREAD by which the most sensitive constants are changed.
+NARROW = {
+    "height_cap": 0.07,
+    "cap_deviations": 0.3,
+    "high_ground_discount": 0.3,
+    "errand_cost_power": 0.6,
+    "length_factor": 0.3,
+    "prior_height": 0.5,
+}
 
 
 def regrets(constants: dict[str, float], seed: int) -> np.ndarray:

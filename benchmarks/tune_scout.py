@@ -11,20 +11,20 @@ from safe_source_agents.scout import Scout
 GENERATIONS, PAIRS, PARENTS, EPISODES = 20, 10, 5, 128
 # A first guess at each constant, and how far to look round it.
 GUESSES = {
-    "ambition": (0.8, 0.05),
-    "impatience": (0.8, 0.2),
-    "travel": (0.004, 0.0007),
-    "return_uphill": (1.0, 0.5),
-    "return_novelty": (0.15, 0.12),
-    "return_patience": (0.15, 0.15),
-    "repulsion": (0.15, 0.03),
-    "teammate_repulsion": (0.2, 0.05),
-    "reach": (13.0, 1.5),
-    "unseen": (0.05, 0.025),
-    "novelty": (0.2, 0.06),
-    "patience": (-0.3, 0.2),
-    "lowland": (0.1, 0.02),
-    "familiar": (0.1, 0.02),
+    "target_height": (0.8, 0.05),
+    "target_decline": (0.8, 0.2),
+    "cell_time_share": (0.004, 0.0007),
+    "return_slope_pull": (1.0, 0.5),
+    "return_novelty_pull": (0.15, 0.12),
+    "return_min_progress": (0.15, 0.15),
+    "peak_push": (0.15, 0.03),
+    "teammate_push": (0.2, 0.05),
+    "push_radius": (13.0, 1.5),
+    "unseen_pull": (0.05, 0.025),
+    "novelty_pull": (0.2, 0.06),
+    "min_progress": (-0.3, 0.2),
+    "height_offset": (0.1, 0.02),
+    "half_novel_uncertainty": (0.1, 0.02),
 }
 
 

@@ -4,9 +4,8 @@ import itertools
 
 import numpy as np
 
-from safe_source_env.core.moves import STAY, WALK_ACTIONS
 from safe_source_env.core.observation import PARTS, RADIUS, SIDE
-from safe_source_env.support.arrays import Array
+from safe_source_env.kernels import STAY, WALK_ACTIONS, Array
 
 KIND = "local"
 SIZE = sum(PARTS.values())
@@ -20,7 +19,7 @@ _PLACES = dict(
     zip(PARTS, np.split(np.arange(SIZE), list(itertools.accumulate(PARTS.values()))), strict=False)
 )
 RISE, UNCERTAINTY, SAFETY = _PLACES["window"].reshape(3, SIDE, SIDE).copy()
-LEVEL, THRESHOLD, MARGIN, SIGN, ROW, COL, TIME = _PLACES["own"].tolist()
+OWN_HEIGHT, THRESHOLD, MARGIN, SIGN, ROW, COL, TIME = _PLACES["own"].tolist()
 UNSEEN, MASS = _PLACES["regions"].reshape(SIDE, SIDE, 2).transpose(2, 0, 1).copy()
 
 # A way leads to a free peak or a teammate, and is a row of four places.

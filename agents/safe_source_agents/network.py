@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from safe_source_baselines.planning.episodic import Episodic
 from safe_source_env import View, observe
-from safe_source_env.support.arrays import Array
+from safe_source_env.kernels import Array
 
 from . import layout
 
@@ -18,7 +19,7 @@ def squash(observations: Any, knees: Any, gains: Any) -> Any:
 
 
 @dataclasses.dataclass(eq=False)
-class NetworkPolicy:
+class NetworkPolicy(Episodic[np.random.Generator]):
     """Every agent feeds its own observation to one network, and draws a walking move from the output.
 
     It returns neighbouring cells, so it runs on any grid, with any team and in both move modes.
@@ -37,13 +38,13 @@ class NetworkPolicy:
             values = (np.maximum(values, 0) if depth else values).dot(weights) + biases
         return values
 
-    def reset(self, view: View, rng: np.random.Generator) -> None:
-        self._rng = rng
+    def start(self, view: View, rng: np.random.Generator) -> np.random.Generator:
+        return rng
 
-    def act(self, view: View) -> Array:
+    def choose(self, view: View, memory: np.random.Generator) -> Array:
         observations = observe(view, layout.KIND)
         logits = self.logits(observations)
-        draws = logits + self._rng.gumbel(size=logits.shape)
+        draws = logits + memory.gumbel(size=logits.shape)
         if self.masked:
             draws = np.where(layout.walking_masks(observations), draws, -np.inf)
         cells: Array = view.positions + layout.STEPS[draws.argmax(axis=1)]

@@ -12,7 +12,7 @@ CHECKPOINTS = Path(__file__).parent / "checkpoints"
 
 
 def __getattr__(name: str) -> NetworkPolicy:
-    """A new policy each time, since a policy holds the random generator of its episode."""
+    """Loads a shipped policy when it is asked for, so that importing this module reads no weights."""
     folder = CHECKPOINTS / name.replace("_", "-")
     if not folder.is_dir():
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

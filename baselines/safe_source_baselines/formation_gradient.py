@@ -6,16 +6,31 @@ from typing import NamedTuple
 import numpy as np
 
 from safe_source_env import View
-from safe_source_env.core.belief import cell_of, fill_certified, grid_of, is_certified, span
-from safe_source_env.core.compiling import Entry, kernel
-from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Knowledge
+from safe_source_env.kernels import (
+    FIELD,
+    NOBODY,
+    Array,
+    Entry,
+    Knowledge,
+    Record,
+    agents_of,
+    cell_of,
+    grid_of,
+    is_certified,
+    kernel,
+    mean_at,
+    record,
+    span,
+    team_of,
+    weight_at,
+)
 from safe_source_env.support import checks
-from safe_source_env.support.arrays import Array, Record, record
-from safe_source_env.team.estimates import estimate_sources, smoothed_mean
+from safe_source_env.team.estimates import estimate_sources, evidence_of, smoothed_mean
 
+from .planning.episodic import Episodic
 from .planning.exploring import best_reachable, undecided_widths, window_sums
-from .planning.routes import fill_delays, lay_route, new_stream, require_same_task, team_maps
-from .tuning import Tuned
+from .planning.routes import can_follow, fill_certified_delays, lay_route, new_stream, team_maps
+from .planning.tuning import Tuned
 
 REGROUP_STEPS = 10  # how often stragglers are routed, and circles that share a source are parted
 _LEASH = 1.5  # how far, in cells, a centre may run ahead of its leader's place in the circle
@@ -23,7 +38,7 @@ _LEASH = 1.5  # how far, in cells, a centre may run ahead of its leader's place 
 _CIRCLE = record(("row", "f8"), ("col", "f8"), ("south", "f8"), ("east", "f8"))  # centre, and velocity
 
 
-class _Mind(NamedTuple):
+class _Memory(NamedTuple):
     circles: Array  # (circles,) _CIRCLE
     members: Array  # (circles, size) agents, the leader first; NOBODY fills the last circle
     offsets: Array  # (agents, 2) each agent's place, from its circle's centre
@@ -33,7 +48,7 @@ class _Mind(NamedTuple):
     momentum: float
 
 
-class FormationGradient(Tuned):
+class FormationGradient(Tuned, Episodic[_Memory]):
     """Circles of agents, each climbing the gradient that its members' readings give.
 
     From "Distributed source seeking via a circular formation of agents under communication constraints"
@@ -60,7 +75,7 @@ class FormationGradient(Tuned):
         self.gain = None if gain is None else checks.positive("gain", gain)
         self.momentum = None if momentum is None else checks.within("momentum", momentum, 0, 0.999)
 
-    def reset(self, view: View, rng: np.random.Generator) -> None:
+    def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
         members = _group(view.positions, min(tuned["members"], rules.num_agents))
         offsets = np.zeros((rules.num_agents, 2))
@@ -70,12 +85,12 @@ class FormationGradient(Tuned):
         circles = np.zeros(len(members), _CIRCLE)
         circles["row"], circles["col"] = (view.positions - offsets)[members[:, 0]].T
         [routes] = team_maps(rules, 1)
-        self._mind = _Mind(
+        return _Memory(
             circles, members, offsets, routes, new_stream(rng), float(tuned["gain"]), float(tuned["momentum"])
         )
 
-    def act(self, view: View) -> Array:
-        return _decide(view.knowledge, self._mind)
+    def choose(self, view: View, memory: _Memory) -> Array:
+        return _decide(view.knowledge, memory)
 
 
 def _group(positions: Array, size: int) -> Array:
@@ -88,51 +103,50 @@ def _group(positions: Array, size: int) -> Array:
 
 
 @Entry
-def _decide(known: Knowledge, mind: _Mind) -> Array:
-    require_same_task(known, mind.routes)
-    regroup = known.team[0].step % REGROUP_STEPS == REGROUP_STEPS - 1
-    if regroup and known.team[0].by_source:
-        _part_circles(known, mind)
-    cells, taken = np.empty((len(known.agents), 2), np.int64), np.zeros(mind.routes.shape[1], np.bool_)
-    for number, circle in enumerate(mind.circles):
-        _climb(known, mind, circle, mind.members[number])
-        for index in mind.members[number]:
+def _decide(known: Knowledge, memory: _Memory) -> Array:
+    regroup = team_of(known).step % REGROUP_STEPS == REGROUP_STEPS - 1
+    if regroup and team_of(known).by_source:
+        _part_circles(known, memory)
+    cells, taken = np.empty((len(agents_of(known)), 2), np.int64), np.zeros(memory.routes.shape[1], np.bool_)
+    for number, circle in enumerate(memory.circles):
+        _climb(known, memory, circle, memory.members[number])
+        for index in memory.members[number]:
             if index != NOBODY:
-                row, col = circle.row + mind.offsets[index, 0], circle.col + mind.offsets[index, 1]
-                cell = _toward(known, mind, index, row, col, regroup, taken)
-                taken[cell] = not known.team[0].by_source  # where cells count, a shared one is wasted
+                row, col = circle.row + memory.offsets[index, 0], circle.col + memory.offsets[index, 1]
+                cell = _toward(known, memory, index, row, col, regroup, taken)
+                taken[cell] = not team_of(known).by_source  # where cells count, a shared one is wasted
                 cells[index, 0], cells[index, 1] = divmod(cell, grid_of(known)[1])
     return cells
 
 
 @kernel
-def _climb(known: Knowledge, mind: _Mind, circle: Record, members: Array) -> None:
+def _climb(known: Knowledge, memory: _Memory, circle: Record, members: Array) -> None:
     """Move a centre up the gradient, but never far from its leader, whom the limit may hold back."""
-    south, east = _gradient(known, mind, circle, members)
-    gain = mind.gain / known.team[0].scale[FIELD]
-    pull = (1 - mind.momentum) * gain / max(gain * math.hypot(south, east), 1.0)
-    circle.south = mind.momentum * circle.south + pull * south
-    circle.east = mind.momentum * circle.east + pull * east
-    leader, offset = known.agents[members[0]], mind.offsets[members[0]]
+    south, east = _gradient(known, memory, circle, members)
+    gain = memory.gain / team_of(known).scale[FIELD]
+    pull = (1 - memory.momentum) * gain / max(gain * math.hypot(south, east), 1.0)
+    circle.south = memory.momentum * circle.south + pull * south
+    circle.east = memory.momentum * circle.east + pull * east
+    leader, offset = agents_of(known)[members[0]], memory.offsets[members[0]]
     row, col = leader.row - offset[0], leader.col - offset[1]
     circle.row = min(max(circle.row + circle.south, row - _LEASH), row + _LEASH)
     circle.col = min(max(circle.col + circle.east, col - _LEASH), col + _LEASH)
 
 
 @kernel
-def _gradient(known: Knowledge, mind: _Mind, circle: Record, members: Array) -> tuple[float, float]:
+def _gradient(known: Knowledge, memory: _Memory, circle: Record, members: Array) -> tuple[float, float]:
     """The slope, south and east, of the least-squares plane through the windows of the members in place."""
-    (height, width), planes = grid_of(known), known.cells[FIELD]
+    rows, cols = grid_of(known)
     sums = np.zeros((3, 4))  # of (1, row, col) times (1, row, col, value)
     for index in members:
-        agent, offset = known.agents[index], mind.offsets[index]
+        agent, offset = agents_of(known)[index], memory.offsets[index]
         astray = math.hypot(agent.row - circle.row - offset[0], agent.col - circle.col - offset[1])
         if index == NOBODY or astray > 2 * _LEASH:
             continue
-        for row in span(agent.row, agent.radius, height):
-            for col in span(agent.col, agent.radius, width):
-                if planes[WEIGHT, row, col] > 0:
-                    value = planes[MEAN, row, col] - known.team[0].background
+        for row in span(agent.row, agent.radius, rows):
+            for col in span(agent.col, agent.radius, cols):
+                if weight_at(known, FIELD, row * cols + col) > 0:
+                    value = mean_at(known, FIELD, row * cols + col) - team_of(known).background
                     terms = (1.0, row - circle.row, col - circle.col, value)
                     for entry in range(12):
                         sums[entry // 4, entry % 4] += terms[entry // 4] * terms[entry % 4]
@@ -149,49 +163,49 @@ def _gradient(known: Knowledge, mind: _Mind, circle: Record, members: Array) -> 
 
 @kernel
 def _toward(
-    known: Knowledge, mind: _Mind, index: int, row: float, col: float, regroup: bool, taken: Array
+    known: Knowledge, memory: _Memory, index: int, row: float, col: float, regroup: bool, taken: Array
 ) -> int:
     """An agent's next cell: along its route, if any, or else the free certified one nearest its place."""
-    (height, width), agent, route = grid_of(known), known.agents[index], mind.routes[index]
+    (rows, cols), agent, route = grid_of(known), agents_of(known)[index], memory.routes[index]
     here, gap = cell_of(known, agent), math.hypot(agent.row - row, agent.col - col)
     if regroup and gap > 2 * _LEASH:
         nearness = np.empty(len(route))
         for cell in range(len(route)):
-            nearness[cell] = -((cell // width - row) ** 2) - (cell % width - col) ** 2
-        _send(known, mind, index, nearness)
-    onward, route[here] = route[here], NOBODY
+            nearness[cell] = -((cell // cols - row) ** 2) - (cell % cols - col) ** 2
+        _send(known, memory, index, nearness)
+    onward = route[here] if can_follow(known, agent, route) else NOBODY
+    route[here] = NOBODY
     if onward != NOBODY:
         return int(onward)
     best, gap = here, math.inf if taken[here] else gap
-    for near_row in span(agent.row, 1, height):
-        for near_col in span(agent.col, 1, width):
-            cell, distance = near_row * width + near_col, math.hypot(near_row - row, near_col - col)
+    for near_row in span(agent.row, 1, rows):
+        for near_col in span(agent.col, 1, cols):
+            cell, distance = near_row * cols + near_col, math.hypot(near_row - row, near_col - col)
             if distance < gap and not taken[cell] and is_certified(known, agent, cell):
                 best, gap = cell, distance
     return best
 
 
 @kernel
-def _part_circles(known: Knowledge, mind: _Mind) -> None:
+def _part_circles(known: Knowledge, memory: _Memory) -> None:
     """Of the circles on one estimated source the highest stays; the others' leaders go to new ground."""
-    smooth = smoothed_mean(known)
+    smooth = smoothed_mean(known, evidence_of(known, FIELD))
     labels = estimate_sources(known, smooth)
-    for leader in mind.members[:, 0]:
-        agent = known.agents[leader]
+    for leader in memory.members[:, 0]:
+        agent = agents_of(known)[leader]
         here, crowded = cell_of(known, agent), False
-        for other in mind.members[:, 0]:
-            there = cell_of(known, known.agents[other])
+        for other in memory.members[:, 0]:
+            there = cell_of(known, agents_of(known)[other])
             crowded |= labels[there] == labels[here] and (smooth[there], other) > (smooth[here], leader)
-        if crowded and mind.routes[leader, here] == NOBODY:
-            _send(known, mind, leader, window_sums(known, undecided_widths(known, agent), agent.radius))
+        if crowded and memory.routes[leader, here] == NOBODY:
+            _send(known, memory, leader, window_sums(known, undecided_widths(known, agent), agent.radius))
 
 
 @kernel
-def _send(known: Knowledge, mind: _Mind, index: int, scores: Array) -> None:
+def _send(known: Knowledge, memory: _Memory, index: int, scores: Array) -> None:
     """Route an agent to the certified cell with the highest score that it can reach."""
-    agent, route = known.agents[index], mind.routes[index]
-    certified, delays = np.empty(len(route), np.bool_), np.empty(len(route), np.int32)
-    fill_certified(known, agent, certified)
-    fill_delays(known, agent, certified, delays)
+    agent, route = agents_of(known)[index], memory.routes[index]
+    delays = np.empty(len(route), np.int32)
+    fill_certified_delays(known, agent, delays)
     route[:] = NOBODY
-    lay_route(known, agent, delays, scores, best_reachable(scores, delays, mind.stream), route)
+    lay_route(known, agent, delays, scores, best_reachable(scores, delays, memory.stream), route)

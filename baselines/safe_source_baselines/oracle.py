@@ -1,50 +1,63 @@
-"""The ceiling of every leaderboard."""
+"""A policy that is told the truth: the best score that a leaderboard needs to show."""
+
+import threading
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from safe_source_env import Truth, View
-from safe_source_env.core.compiling import Entry
-from safe_source_env.core.state import Knowledge
-from safe_source_env.support.arrays import Array
+from safe_source_env.kernels import NOBODY, Array, Entry, Knowledge, agents_of
 
-from .planning.routes import UNREACHABLE, fill_delays, lay_route
+from .planning.episodic import Episodic
+from .planning.routes import UNREACHABLE, fill_delays, lay_route, team_maps
 
-_BYTES_PER_CELL = 32  # for each agent, while it plans
+_BYTES_PER_CELL = 28  # for each agent, while it plans
 
 
-class Oracle:
+class _Memory(NamedTuple):
+    safe: Array  # (agents, H * W)
+    values: Array  # (H * W,) above the background; 0 at walls
+    labels: Array  # (H * W,)
+    routes: Array  # (agents, H * W) the cell after each cell on the way; NOBODY off the way
+
+
+class Oracle(Episodic[_Memory]):
     """Knows the true field, and takes the shortest safe ways to the best sources that it can reach.
 
     It is the one policy that sees the truth: in your own loop, call `reveal(env.truth())` before `reset`.
     """
 
     def __init__(self) -> None:
-        self._truth: Truth | None = None
+        self._truths: dict[int, Truth] = {}  # by thread, from `reveal` until `reset`
 
     def reveal(self, truth: Truth) -> None:
-        self._truth = truth
+        self._truths[threading.get_ident()] = truth
 
-    def reset(self, view: View, rng: np.random.Generator) -> None:
-        truth, self._truth = self._truth, None
-        if truth is None:
-            raise RuntimeError("the oracle needs reveal(env.truth()) before each reset")
-        view.rules.require_team_maps(_BYTES_PER_CELL)
-        safe = truth.safe.reshape(view.rules.num_agents, -1).copy()
-        values = np.fmax(truth.field - view.rules.background, 0).ravel()
-        delays = _delays(view.knowledge, safe)
-        gains = np.where(delays == UNREACHABLE, -1, values * np.maximum(view.rules.horizon - delays, 0))
-        goals = _best_distinct_sources(gains, truth.labels.ravel(), self._here(view))
-        self._routes = _routes(view.knowledge, delays, values, goals)
+    def start(self, view: View, rng: np.random.Generator) -> _Memory:
+        rules, truth = view.rules, self._truths.pop(threading.get_ident(), None)
+        if truth is None or truth.safe.shape != (rules.num_agents, *rules.shape):
+            raise RuntimeError(
+                "the oracle needs reveal(env.truth()) of the same environment before each reset"
+            )
+        [routes] = team_maps(rules, 1, scratch=_BYTES_PER_CELL)
+        safe, values = truth.safe.reshape(routes.shape).copy(), np.fmax(truth.field - rules.background, 0)
+        return _Memory(safe, values.ravel(), truth.labels.ravel(), routes)
 
-    def act(self, view: View) -> Array:
-        cells = self._routes[np.arange(len(self._routes)), self._here(view)]
-        return np.transpose(np.divmod(cells, view.rules.shape[1]))
+    def choose(self, view: View, memory: _Memory) -> Array:
+        cols = view.rules.shape[1]
+        agents, here = np.arange(view.rules.num_agents), view.positions @ (cols, 1)
+        if (memory.routes[agents, here] == NOBODY).any():
+            _plan(view, memory, here)
+        return np.transpose(np.divmod(memory.routes[agents, here], cols))
 
-    @staticmethod
-    def _here(view: View) -> Array:
-        here: Array = view.positions @ (view.rules.shape[1], 1)
-        return here
+
+def _plan(view: View, memory: _Memory, here: Array) -> None:
+    delays, steps_left = _delays(view.knowledge, memory.safe), view.rules.horizon - view.step
+    gains = np.where(delays == UNREACHABLE, -1, memory.values * np.maximum(steps_left - delays, 0))
+    goals = _best_distinct_sources(gains, memory.labels, here)
+    memory.routes.fill(NOBODY)
+    _lay_routes(view.knowledge, delays, memory.values, goals, memory.routes)
 
 
 def _best_distinct_sources(gains: Array, labels: Array, here: Array) -> Array:
@@ -62,14 +75,12 @@ def _best_distinct_sources(gains: Array, labels: Array, here: Array) -> Array:
 @Entry
 def _delays(known: Knowledge, safe: Array) -> Array:
     delays = np.empty(safe.shape, np.int32)
-    for index, agent in enumerate(known.agents):
+    for index, agent in enumerate(agents_of(known)):
         fill_delays(known, agent, safe[index], delays[index])
     return delays
 
 
 @Entry
-def _routes(known: Knowledge, delays: Array, values: Array, goals: Array) -> Array:
-    routes = np.zeros(delays.shape, np.int32)
-    for index, agent in enumerate(known.agents):
+def _lay_routes(known: Knowledge, delays: Array, values: Array, goals: Array, routes: Array) -> None:
+    for index, agent in enumerate(agents_of(known)):
         lay_route(known, agent, delays[index], values, goals[index], routes[index])
-    return routes

@@ -1,15 +1,15 @@
-"""The paper's first, naive idea (8)."""
+"""The paper's first idea, which puts the mean in place of the field (8)."""
 
 import numpy as np
 
 from safe_source_env import View
-from safe_source_env.support.arrays import Array
+from safe_source_env.kernels import Array
 
 from .central_step import CentralStep
 
 
 class PlugIn(CentralStep):
-    """(13) with the mean in place of both bounds. One lucky reading lets it onto an unsafe cell."""
+    """The search step with the mean in place of both bounds. One lucky reading lets it onto unsafe ground."""
 
     def worth(self, view: View) -> Array:
         return view.mean

@@ -1,19 +1,21 @@
-"""The floor of every leaderboard."""
+"""Random actions: the worst score that a leaderboard needs to show."""
 
 import numpy as np
 
 from safe_source_env import View
-from safe_source_env.support.arrays import Array
+from safe_source_env.kernels import Array
+
+from .planning.episodic import Episodic
 
 
-class RandomMoves:
+class RandomMoves(Episodic[np.random.Generator]):
     """Each agent takes any action at random, masked or not."""
 
-    def reset(self, view: View, rng: np.random.Generator) -> None:
-        self._rng = rng
+    def start(self, view: View, rng: np.random.Generator) -> np.random.Generator:
+        return rng
 
-    def act(self, view: View) -> Array:
-        draws = self._rng.random((view.rules.num_agents, 2))
+    def choose(self, view: View, memory: np.random.Generator) -> Array:
+        draws = memory.random((view.rules.num_agents, 2))
         if view.rules.moves == "jump":
             return (draws * view.rules.shape).astype(np.int64)
         cells: Array = view.positions + (3 * draws).astype(np.int64) - 1

@@ -1,24 +1,46 @@
 """Safe-LUCB, after Amani, Alizadeh and Thrampoulidis (2019)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from safe_source_env import View
-from safe_source_env.core.belief import cell_of, fill_certified, grid_of
-from safe_source_env.core.compiling import Entry, kernel
-from safe_source_env.core.randomness import uniform
-from safe_source_env.core.state import NOBODY, Knowledge
+from safe_source_env.kernels import (
+    NOBODY,
+    Array,
+    Entry,
+    Knowledge,
+    agents_of,
+    cell_of,
+    grid_of,
+    kernel,
+    safety_layer,
+    team_of,
+    uniform,
+)
 from safe_source_env.support import checks
-from safe_source_env.support.arrays import Array
 
+from .planning.episodic import Episodic
 from .planning.exploring import best_reachable, clear_window, undecided_widths, window_sums
-from .planning.routes import UNREACHABLE, fill_delays, lay_route, new_stream, require_same_task, team_maps
+from .planning.routes import UNREACHABLE, can_follow, fill_certified_delays, lay_route, new_stream, team_maps
+from .planning.tuning import Tuned
+from .safesearch import Memory as SearchMemory
 from .safesearch_plus import SafeSearchPlus
-from .tuning import Tuned
 
 _LEAST_NEED = 1e-6  # in noise deviations; with nothing left to decide, the draw is by distance alone
 
 
-class SafeLUCB(Tuned):
+class _Memory(NamedTuple):
+    phase: int
+    focus: float
+    goals: Array  # (agents,) the cell that each drew last
+    routes: Array  # (agents, H * W) the cell after each cell on the way there; NOBODY off the way
+    stream: Array
+    searcher: SafeSearchPlus  # plays the second phase
+    search: SearchMemory
+
+
+class SafeLUCB(Tuned, Episodic[_Memory]):
     """Safe-LUCB: a phase of pure exploration in the known safe cells, then optimism inside them.
 
     From "Linear stochastic bandits under safety constraints" (NeurIPS 2019), written from memory of it
@@ -38,30 +60,27 @@ class SafeLUCB(Tuned):
         self.focus = None if focus is None else checks.within("focus", focus, 0)
         self.near = None if near is None else checks.integer("near", near, 0, checks.MAX_RADIUS)
 
-    def reset(self, view: View, rng: np.random.Generator) -> None:
+    def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
-        self._phase, self._focus, self._stream = tuned["phase"], float(tuned["focus"]), new_stream(rng)
-        self._goals = np.full(rules.num_agents, NOBODY)
-        [self._routes] = team_maps(rules, 1, scratch=8)  # the optimist's maps
-        self._optimist = SafeSearchPlus(gamma=(), near=tuned["near"])
-        self._optimist.reset(view, rng)
+        [routes] = team_maps(rules, 1, scratch=8)  # the searcher's maps
+        goals, stream = np.full(rules.num_agents, NOBODY), new_stream(rng)
+        searcher = SafeSearchPlus(gamma=(), near=tuned["near"])
+        search = searcher.start(view, rng)
+        return _Memory(tuned["phase"], float(tuned["focus"]), goals, routes, stream, searcher, search)
 
-    def act(self, view: View) -> Array:
-        if view.step < self._phase:
-            return _explore(view.knowledge, self._focus, self._goals, self._routes, self._stream)
-        return self._optimist.act(view)
+    def choose(self, view: View, memory: _Memory) -> Array:
+        if view.step < memory.phase:
+            return _explore(view.knowledge, memory.focus, memory.goals, memory.routes, memory.stream)
+        return memory.searcher.choose(view, memory.search)
 
 
 @Entry
 def _explore(known: Knowledge, focus: float, goals: Array, routes: Array, stream: Array) -> Array:
-    require_same_task(known, routes)
-    cells = np.empty((len(goals), 2), np.int64)
-    certified, delays = np.empty(routes.shape[1], np.bool_), np.empty(routes.shape[1], np.int32)
-    for index, agent in enumerate(known.agents):
+    cells, delays = np.empty((len(goals), 2), np.int64), np.empty(routes.shape[1], np.int32)
+    for index, agent in enumerate(agents_of(known)):
         here, route = cell_of(known, agent), routes[index]
-        if route[here] == here or route[here] == NOBODY:  # it has arrived, or strayed
-            fill_certified(known, agent, certified)
-            fill_delays(known, agent, certified, delays)
+        if route[here] == here or not can_follow(known, agent, route):
+            fill_certified_delays(known, agent, delays)
             need = _need(known, index, goals)
             goals[index], route[:] = _draw(need, delays, focus, stream), NOBODY
             lay_route(known, agent, delays, need, goals[index], route)
@@ -72,13 +91,13 @@ def _explore(known: Knowledge, focus: float, goals: Array, routes: Array, stream
 @kernel
 def _need(known: Knowledge, index: int, goals: Array) -> Array:
     """The undecided width in each cell's window, in noise deviations, less what teammates will read."""
-    widths = undecided_widths(known, known.agents[index])
+    widths = undecided_widths(known, agents_of(known)[index])
     for other, goal in enumerate(goals):
         if other != index and goal != NOBODY:
-            clear_window(known, widths, goal, known.agents[other].radius)
-    need = window_sums(known, widths, known.agents[index].radius)
+            clear_window(known, widths, goal, agents_of(known)[other].radius)
+    need = window_sums(known, widths, agents_of(known)[index].radius)
     for cell in range(len(need)):
-        need[cell] = max(need[cell] / known.team[0].noise[len(known.cells) - 1], _LEAST_NEED)
+        need[cell] = max(need[cell] / team_of(known).noise[safety_layer(known)], _LEAST_NEED)
     return need
 
 

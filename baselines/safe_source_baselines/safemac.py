@@ -1,4 +1,4 @@
-"""SafeMaC, after Prajapat, Turchetta, Zeilinger and Krause (2022)."""
+"""A policy inspired by the SafeMaC of Prajapat, Turchetta, Zeilinger and Krause (2022)."""
 
 import math
 from typing import NamedTuple
@@ -6,29 +6,34 @@ from typing import NamedTuple
 import numpy as np
 
 from safe_source_env import View
-from safe_source_env.core.belief import cell_of, fill_certified, grid_of
-from safe_source_env.core.compiling import Entry, kernel
-from safe_source_env.core.state import AT_LEAST, FIELD, MEAN, NOBODY, WEIGHT, Knowledge
+from safe_source_env.kernels import (
+    FIELD,
+    NOBODY,
+    Array,
+    Entry,
+    Knowledge,
+    Record,
+    agents_of,
+    cell_of,
+    fill_certified,
+    grid_of,
+    is_wall,
+    kernel,
+    safety_layer,
+    team_of,
+)
 from safe_source_env.support import checks
-from safe_source_env.support.arrays import Array, Record
 from safe_source_env.team.estimates import estimate_sources
 
+from .planning.episodic import Episodic
 from .planning.exploring import best_reachable
 from .planning.gaussian_process import AMPLITUDE, GaussianProcess
-from .planning.matching import match_sources
-from .planning.routes import (
-    UNREACHABLE,
-    fill_delays,
-    fill_distances,
-    lay_route,
-    new_stream,
-    require_same_task,
-    team_maps,
-)
-from .tuning import Tuned
+from .planning.matching import label_count, match_sources
+from .planning.routes import UNREACHABLE, fill_delays, fill_distances, lay_route, new_stream, team_maps
+from .planning.tuning import Tuned
 
 REFIT_STEPS = {"walk": 4, "jump": 2}
-PRIOR_LEVEL = 0.3  # the field's prior mean, in units of scale above the background
+PRIOR_HEIGHT = 0.3  # the field's prior mean, in units of scale above the background
 VALUE_KERNEL = (6.0, 0.02)  # the length and roughness of the model that goals are chosen by
 _VALUE, _CONSTRAINT = 0, 1
 _UNKNOWN = 0.5 * AMPLITUDE  # above this deviation a cell's source cannot be told
@@ -36,7 +41,7 @@ _DISC = 12  # the side of the squares of unknown ground that each count as one s
 _EXPANDING_STEPS = 2.0  # what a step over unproved ground costs, in steps over proved ground
 
 
-class _Mind(NamedTuple):
+class _Plans(NamedTuple):
     posterior: Array  # (2, 2, H * W) the mean and standard deviation of each model
     routes: Array  # (agents, H * W) the cell after each cell on the way; NOBODY off the way
     stream: Array
@@ -45,13 +50,18 @@ class _Mind(NamedTuple):
     accuracy: float
 
 
-class SafeMaC(Tuned):
-    """SafeMaC: goals by upper bound in the optimistic safe set, and GoOSE's expansion toward them.
+class _Memory(NamedTuple):
+    models: tuple[GaussianProcess, GaussianProcess]  # of the value, and of the constraint
+    plans: _Plans
 
-    From "Near-optimal multi-agent learning for safe coverage control" (NeurIPS 2022), written from its
-    abstract and from memory of it. It has one Gaussian process for value and one for the constraint
-    (`length` in cells, `roughness` in units of scale). It trusts the second, so it leaves the certified
-    cells and does not carry the safety promise.
+
+class SafeMaC(Tuned, Episodic[_Memory]):
+    """Chooses goals among cells that may be safe, and expands the cells that it trusts toward them.
+
+    It is inspired by "Near-optimal multi-agent learning for safe coverage control" (NeurIPS 2022), and is
+    not that algorithm: docs/rivals.md lists the differences. It has one Gaussian process for value and one
+    for the constraint (`length` in cells, `roughness` in units of scale). It trusts the second, so it leaves
+    the certified cells and does not carry the safety promise.
 
     An agent's pessimistic set is what is safe by `beta` deviations, or certified; its optimistic set is
     what may be safe by a margin of `accuracy` * scale (GoOSE's ε). On a lattice, coverage is the scenario's
@@ -77,132 +87,134 @@ class SafeMaC(Tuned):
         self.roughness = None if roughness is None else checks.within("roughness", roughness, 0)
         self.accuracy = None if accuracy is None else checks.positive("accuracy", accuracy)
 
-    def reset(self, view: View, rng: np.random.Generator) -> None:
-        rules, tuned, team = view.rules, self.parameters(view.rules), view.knowledge.team[0]
-        prior, guard = rules.background + PRIOR_LEVEL * rules.scale, len(view.knowledge.cells) - 1
-        # A hazard has no stated background, so its prior is undecided: at the limit.
-        guard_prior = float(np.mean(rules.c / rules.b)) if rules.has_hazard else prior
-        self._models = [
-            (layer, GaussianProcess(rules.shape, mean, team["scale"][layer], team["noise"][layer], *kernel))
-            for layer, mean, kernel in (
-                (FIELD, prior, VALUE_KERNEL),
-                (guard, guard_prior, (tuned["length"], tuned["roughness"])),
-            )
-        ]
-        self._mind = _Mind(
-            np.empty((len(self._models), 2, rules.walls.size)),
+    def start(self, view: View, rng: np.random.Generator) -> _Memory:
+        rules, tuned = view.rules, self.parameters(view.rules)
+        field = guard = rules.background + PRIOR_HEIGHT * rules.scale, rules.scale, rules.variances.max()
+        if rules.hazard_variances is not None and rules.hazard_scale is not None:
+            # A hazard has no stated background, so its prior is undecided: at the limit.
+            guard = float(np.mean(rules.c / rules.b)), rules.hazard_scale, rules.hazard_variances.max()
+        models = (
+            GaussianProcess(rules.shape, *field, *VALUE_KERNEL),
+            GaussianProcess(rules.shape, *guard, tuned["length"], tuned["roughness"]),
+        )
+        plans = _Plans(
+            np.empty((len(models), 2, rules.walls.size)),
             team_maps(rules, 1, scratch=6)[0],
             new_stream(rng),
             float(tuned["beta"]),
             float(tuned["optimism"]),
             float(tuned["accuracy"]),
         )
-        self._refit(view)
+        memory = _Memory(models, plans)
+        _refit(view, memory)
+        return memory
 
-    def act(self, view: View) -> Array:
-        news = view.step % REFIT_STEPS[view.rules.moves] == 0 and self._refit(view)
-        return _decide(view.knowledge, self._mind, news)
+    def choose(self, view: View, memory: _Memory) -> Array:
+        news = view.step % REFIT_STEPS[view.rules.moves] == 0 and _refit(view, memory)
+        return _decide(view.knowledge, memory.plans, news)
 
-    def _refit(self, view: View) -> bool:
-        news = False
-        for (layer, model), out in zip(self._models, self._mind.posterior, strict=True):
-            news |= model.update(view.knowledge.cells[layer, MEAN], view.knowledge.cells[layer, WEIGHT])
-            out.reshape(2, *view.rules.shape)[:] = model.posterior
-        return news
+
+def _refit(view: View, memory: _Memory) -> bool:
+    """Show both models the belief. Returns whether either has changed."""
+    news, estimates = False, (view, view.hazard or view)
+    for model, estimate, posterior in zip(memory.models, estimates, memory.plans.posterior, strict=True):
+        news |= model.update(estimate.mean, estimate.std)
+        posterior[:] = model.posterior.reshape(2, -1)
+    return news
 
 
 @Entry
-def _decide(known: Knowledge, mind: _Mind, replan: bool) -> Array:
-    require_same_task(known, mind.routes)
-    for index, agent in enumerate(known.agents):
-        replan |= mind.routes[index, cell_of(known, agent)] == NOBODY
+def _decide(known: Knowledge, plans: _Plans, replan: bool) -> Array:
+    for index, agent in enumerate(agents_of(known)):
+        replan |= plans.routes[index, cell_of(known, agent)] == NOBODY
     if replan:
-        _plan(known, mind)
-    cells = np.empty((len(known.agents), 2), np.int64)
-    for index, agent in enumerate(known.agents):
+        _plan(known, plans)
+    cells = np.empty((len(agents_of(known)), 2), np.int64)
+    for index, agent in enumerate(agents_of(known)):
         cells[index, 0], cells[index, 1] = divmod(
-            mind.routes[index, cell_of(known, agent)], grid_of(known)[1]
+            plans.routes[index, cell_of(known, agent)], grid_of(known)[1]
         )
     return cells
 
 
 @kernel
-def _plan(known: Knowledge, mind: _Mind) -> None:
-    (count, size), width = mind.routes.shape, grid_of(known)[1]
+def _plan(known: Knowledge, plans: _Plans) -> None:
+    (count, size), cols = plans.routes.shape, grid_of(known)[1]
     pessimistic, optimistic = np.empty((count, size), np.bool_), np.empty((count, size), np.bool_)
     hoped, delays = np.empty((count, size), np.int32), np.empty(size, np.int32)
-    for index, agent in enumerate(known.agents):
-        _fill_safe_sets(known, mind, agent, pessimistic[index], optimistic[index])
-        fill_distances(optimistic[index], width, cell_of(known, agent), hoped[index])
-        if known.team[0].jumps:
+    for index, agent in enumerate(agents_of(known)):
+        _fill_safe_sets(known, plans, agent, pessimistic[index], optimistic[index])
+        fill_distances(optimistic[index], cols, cell_of(known, agent), hoped[index])
+        if team_of(known).jumps:
             for cell in range(size):
                 hoped[index, cell] = 0 if pessimistic[index, cell] else hoped[index, cell]
-    goals = match_sources(known, _upper(known, mind), _coverage_labels(known, mind), hoped, mind.stream)
-    for index, agent in enumerate(known.agents):
+    goals = match_sources(known, _upper(known, plans), _coverage_labels(known, plans), hoped, plans.stream)
+    for index, agent in enumerate(agents_of(known)):
         fill_delays(known, agent, pessimistic[index], delays)
         goal = cell_of(known, agent) if goals[index] == NOBODY else goals[index]
         if delays[goal] == UNREACHABLE:
-            goal = _expander(optimistic[index], width, goal, delays, mind.stream)
-        mind.routes[index] = NOBODY
-        lay_route(known, agent, delays, mind.posterior[_VALUE, 0], goal, mind.routes[index])
+            goal = _expander(optimistic[index], cols, goal, delays, plans.stream)
+        plans.routes[index] = NOBODY
+        lay_route(known, agent, delays, plans.posterior[_VALUE, 0], goal, plans.routes[index])
 
 
 @kernel
 def _fill_safe_sets(
-    known: Knowledge, mind: _Mind, agent: Record, pessimistic: Array, optimistic: Array
+    known: Knowledge, plans: _Plans, agent: Record, pessimistic: Array, optimistic: Array
 ) -> None:
-    guard, team = len(known.cells) - 1, known.team[0]
-    mean, std = mind.posterior[_CONSTRAINT, 0], mind.posterior[_CONSTRAINT, 1]
-    side, limit, accuracy = math.copysign(1.0, agent.b), team.c / agent.b, mind.accuracy * team.scale[guard]
-    proofs = known.cells[guard, AT_LEAST].reshape(-1)
+    guard, team = safety_layer(known), team_of(known)
+    mean, std = plans.posterior[_CONSTRAINT, 0], plans.posterior[_CONSTRAINT, 1]
+    side, limit, accuracy = math.copysign(1.0, agent.b), team.c / agent.b, plans.accuracy * team.scale[guard]
     fill_certified(known, agent, pessimistic)
     for cell in range(len(mean)):
-        margin, doubt, is_open = (
+        margin, doubt, passable = (
             side * (mean[cell] - limit),
-            mind.beta * std[cell],
-            not math.isnan(proofs[cell]),
+            plans.beta * std[cell],
+            not is_wall(known, cell),
         )
-        pessimistic[cell] |= is_open & (margin >= doubt)
-        optimistic[cell] = pessimistic[cell] | (is_open & (margin + doubt >= accuracy))
+        pessimistic[cell] |= passable & (margin >= doubt)
+        optimistic[cell] = pessimistic[cell] | (passable & (margin + doubt >= accuracy))
     optimistic[cell_of(known, agent)] = True
 
 
 @kernel
-def _upper(known: Knowledge, mind: _Mind) -> Array:
+def _upper(known: Knowledge, plans: _Plans) -> Array:
     """The optimistic value of each cell. Under a ceiling on the field itself, nothing above it can be had."""
     most = -math.inf
-    for agent in known.agents:
-        most = max(most, known.team[0].c / agent.b if agent.b < 0 and len(known.cells) == 1 else math.inf)
-    upper = np.empty(mind.routes.shape[1])
+    for agent in agents_of(known):
+        most = max(
+            most, team_of(known).c / agent.b if agent.b < 0 and safety_layer(known) == FIELD else math.inf
+        )
+    upper = np.empty(plans.routes.shape[1])
     for cell in range(len(upper)):
         upper[cell] = min(
-            mind.posterior[_VALUE, 0, cell] + mind.optimism * mind.posterior[_VALUE, 1, cell], most
+            plans.posterior[_VALUE, 0, cell] + plans.optimism * plans.posterior[_VALUE, 1, cell], most
         )
     return upper
 
 
 @kernel
-def _coverage_labels(known: Knowledge, mind: _Mind) -> Array:
+def _coverage_labels(known: Knowledge, plans: _Plans) -> Array:
     """Cells with one label cover the same thing: a source, a cell, or a square of unknown ground."""
-    (height, width), team, std = grid_of(known), known.team[0], mind.posterior[_VALUE, 1]
-    mean, proofs = mind.posterior[_VALUE, 0].copy(), known.cells[FIELD, AT_LEAST].reshape(-1)
+    (rows, cols), team, std = grid_of(known), team_of(known), plans.posterior[_VALUE, 1]
+    mean = plans.posterior[_VALUE, 0].copy()
     for cell in range(len(mean)):
-        if math.isnan(proofs[cell]) or std[cell] > _UNKNOWN * team.scale[FIELD]:
+        if is_wall(known, cell) or std[cell] > _UNKNOWN * team.scale[FIELD]:
             mean[cell] = math.nan
     labels = estimate_sources(known, mean) if team.by_source else np.arange(len(mean)).astype(np.int32)
-    first, across = labels.max() + 1, width // _DISC + 1
-    for row in range(height):
-        for col in range(width):
-            if math.isnan(mean[row * width + col]):
-                labels[row * width + col] = first + row // _DISC * across + col // _DISC
+    first, across = label_count(labels), cols // _DISC + 1
+    for row in range(rows):
+        for col in range(cols):
+            if math.isnan(mean[row * cols + col]):
+                labels[row * cols + col] = first + row // _DISC * across + col // _DISC
     return labels
 
 
 @kernel
-def _expander(optimistic: Array, width: int, goal: int, delays: Array, stream: Array) -> int:
+def _expander(optimistic: Array, cols: int, goal: int, delays: Array, stream: Array) -> int:
     """The pessimistically safe cell from which the optimistic way to the goal is cheapest."""
     onward, scores = np.empty(len(delays), np.int32), np.empty(len(delays))
-    fill_distances(optimistic, width, goal, onward)
+    fill_distances(optimistic, cols, goal, onward)
     for cell in range(len(delays)):
         steps = len(delays) if onward[cell] == UNREACHABLE else onward[cell]
         scores[cell] = -_EXPANDING_STEPS * steps - delays[cell]

@@ -1,30 +1,45 @@
 """SafeSearch, Algorithm 1 of Ji, Zhu and Du (2024)."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from safe_source_env import View
-from safe_source_env.core.belief import cell_of, fill_bound, grid_of, span
-from safe_source_env.core.compiling import Entry, inline, kernel
-from safe_source_env.core.state import FIELD, MEAN, NOBODY, Knowledge
+from safe_source_env.kernels import (
+    FIELD,
+    NOBODY,
+    Array,
+    Entry,
+    Knowledge,
+    Record,
+    agents_of,
+    cell_of,
+    fill_bound,
+    grid_of,
+    inline,
+    is_certified,
+    kernel,
+    record,
+    span,
+    team_of,
+)
 from safe_source_env.support import checks
-from safe_source_env.support.arrays import Array, Record, record
-from safe_source_env.team.estimates import estimate_sources, smoothed_mean
+from safe_source_env.team.estimates import estimate_sources, evidence_of, smoothed_mean
 
+from .planning.episodic import Episodic
 from .planning.exploring import best_reachable, clear_window, uncertified_cells, undecided_widths, window_sums
 from .planning.matching import match_cells, match_sources
 from .planning.routes import (
-    fill_team_delays,
+    can_follow,
+    fill_certified_delays,
     lay_route,
     new_stream,
-    require_same_task,
     steps_between,
     team_maps,
 )
-from .tuning import Tuned
+from .planning.tuning import Tuned
 
 REPLAN_STEPS = 5  # walkers plan at least this often, and whenever one arrives
 
@@ -36,26 +51,31 @@ _ERRAND = record(
 )
 
 
-class _Mind(NamedTuple):
+class _Plans(NamedTuple):
     errands: Array  # (agents,) _ERRAND
     routes: Array  # (agents, H * W) the cell after each cell on the way to the goal
     delays: Array  # (agents, H * W) as of the last plan
     upper: Array  # (H * W,) scratch
     stream: Array
-    repaired: bool  # explore by the repaired rule, not by (17)
+    repaired: bool  # explore as SafeSearchPlus does, not as the paper prints it
     near: int  # how far from its estimated source an agent follows the upper bound
 
 
+class Memory(NamedTuple):
+    times: set[int]  # the decisions at which the team explores
+    plans: _Plans
+
+
 def exploration_times(rho: float, horizon: int) -> set[int]:
-    """Γ = {⌊t^ρ⌋}, up to the horizon (Remark 4)."""
+    """The decisions at which the team explores, up to the horizon: the paper's Γ = {⌊t^ρ⌋} (Remark 4)."""
     if rho <= 1:
         return set(range(1, horizon + 1))
     times = (int(t ** min(rho, 64) * (1 + 1e-14)) for t in itertools.count(1))  # 32**2.4 rounds below 4096
     return set(itertools.takewhile(lambda time: time <= horizon, times))
 
 
-class SafeSearch(Tuned):
-    """SafeSearch: search by upper bounds on certified cells (13), and explore on a timetable (17).
+class SafeSearch(Tuned, Episodic[Memory]):
+    """Takes the certified cells with the highest upper bounds (13), and explores on a timetable (17).
 
     It explores at the decisions in `gamma`, counted from 0; by default at ⌊t^rho⌋. Where the objective
     counts sources, it assigns agents to distinct peaks of the smoothed mean, and each takes the highest
@@ -75,54 +95,45 @@ class SafeSearch(Tuned):
         self.gamma = None if gamma is None else {checks.integer("each time in gamma", k, 0) for k in gamma}
         self.near = None if near is None else checks.integer("near", near, 0, checks.MAX_RADIUS)
 
-    def reset(self, view: View, rng: np.random.Generator) -> None:
+    def start(self, view: View, rng: np.random.Generator) -> Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
         rho, near = tuned["rho"], tuned["near"]
-        self._times = exploration_times(rho, rules.horizon) if self.gamma is None else self.gamma
-        errands, maps = np.zeros(rules.num_agents, _ERRAND), team_maps(rules, 2)
+        errands, (routes, delays) = np.zeros(rules.num_agents, _ERRAND), team_maps(rules, 2)
         errands["expected"] = NOBODY
-        self._mind = _Mind(
-            errands, maps[0], maps[1], np.empty(rules.walls.size), new_stream(rng), self.repaired,
-            near if rules.objective == "sources" else 0,
-        )  # fmt: skip
-        self._decide: Callable[[Knowledge, _Mind, bool], Array] = _decide.unchecked(
-            view.knowledge, self._mind, False
+        upper, near = np.empty(rules.walls.size), near if rules.objective == "sources" else 0
+        return Memory(
+            exploration_times(rho, rules.horizon) if self.gamma is None else self.gamma,
+            _Plans(errands, routes, delays, upper, new_stream(rng), self.repaired, near),
         )
 
-    def act(self, view: View) -> Array:
-        return self._decide(view.knowledge, self._mind, view.step in self._times)
-
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_decide": _decide_checked}
-
-
-def _decide_checked(known: Knowledge, mind: _Mind, explore: bool) -> Array:
-    """What an unpickled policy calls until its next reset, since machine code cannot be pickled."""
-    return _decide(known, mind, explore)
+    def choose(self, view: View, memory: Memory) -> Array:
+        return _decide(view.knowledge, memory.plans, view.step in memory.times)
 
 
 @Entry
-def _decide(known: Knowledge, mind: _Mind, explore: bool) -> Array:
-    require_same_task(known, mind.routes)
-    team, width = known.team[0], grid_of(known)[1]
+def _decide(known: Knowledge, plans: _Plans, explore: bool) -> Array:
+    team, cols = team_of(known), grid_of(known)[1]
     replan = explore or team.jumps or team.step % REPLAN_STEPS == 0
-    for index, errand in enumerate(mind.errands):
-        here = cell_of(known, known.agents[index])
-        arrived = errand.travelling and steps_between(here, errand.goal, width) <= _reach(errand, mind.near)
+    for index, errand in enumerate(plans.errands):
+        agent = agents_of(known)[index]
+        here = cell_of(known, agent)
+        arrived = errand.travelling and steps_between(here, errand.goal, cols) <= _reach(errand, plans.near)
         errand.exploring &= not arrived
-        replan |= arrived or here != errand.expected
-    fill_bound(known, FIELD, 1.0, mind.upper)
+        blocked = errand.travelling and not can_follow(known, agent, plans.routes[index])
+        replan |= arrived or blocked or here != errand.expected
+    fill_bound(known, FIELD, 1.0, plans.upper)
     if replan:
-        _plan(known, mind, explore)
+        _plan(known, plans, explore)
 
-    cells = np.empty((len(mind.errands), 2), np.int64)
-    for index, errand in enumerate(mind.errands):
-        here, reach = cell_of(known, known.agents[index]), _reach(errand, mind.near)
-        errand.travelling = steps_between(here, errand.goal, width) > reach or errand.exploring
-        errand.expected = mind.routes[index, here]
+    cells = np.empty((len(plans.errands), 2), np.int64)
+    for index, errand in enumerate(plans.errands):
+        agent = agents_of(known)[index]
+        here, reach = cell_of(known, agent), _reach(errand, plans.near)
+        errand.travelling = steps_between(here, errand.goal, cols) > reach or errand.exploring
+        errand.expected = plans.routes[index, here]
         if reach > 0 and (team.jumps or not errand.travelling):
-            errand.expected = _most_hopeful(known, mind, index, here)
-        cells[index, 0], cells[index, 1] = divmod(errand.expected, width)
+            errand.expected = _most_hopeful(known, agent, plans, index)
+        cells[index, 0], cells[index, 1] = divmod(errand.expected, cols)
     return cells
 
 
@@ -132,47 +143,51 @@ def _reach(errand: Record, near: int) -> int:
 
 
 @kernel
-def _plan(known: Knowledge, mind: _Mind, explore: bool) -> None:
-    """Give each agent a goal and a route. One that (13) has no use for explores, too."""
-    delays, means = mind.delays, known.cells[FIELD, MEAN].reshape(-1)
-    fill_team_delays(known, delays)
-    if known.team[0].by_source:
-        smooth = smoothed_mean(known)
-        goals = match_sources(known, smooth, estimate_sources(known, smooth), delays, mind.stream)
+def _plan(known: Knowledge, plans: _Plans, explore: bool) -> None:
+    """Give each agent a goal and a route. One that the search step (13) leaves without a goal explores."""
+    delays, field = plans.delays, evidence_of(known, FIELD)
+    for index, agent in enumerate(agents_of(known)):
+        fill_certified_delays(known, agent, delays[index])
+    if team_of(known).by_source:
+        smooth = smoothed_mean(known, field)
+        goals = match_sources(known, smooth, estimate_sources(known, smooth), delays, plans.stream)
     else:
-        goals = match_cells(known, mind.upper, delays, mind.stream)
-    for index, errand in enumerate(mind.errands):
+        goals = match_cells(known, plans.upper, delays, plans.stream)
+    for index, errand in enumerate(plans.errands):
         if not (errand.exploring and delays[index, errand.goal] >= 0):
             errand.exploring = False
             if explore or goals[index] == NOBODY:
-                errand.goal, errand.exploring = _place_to_explore(known, mind, index), True
+                errand.goal, errand.exploring = _place_to_explore(known, plans, index), True
             else:
                 errand.goal = goals[index]
-        lay_route(known, known.agents[index], delays[index], means, errand.goal, mind.routes[index])
+        lay_route(
+            known, agents_of(known)[index], delays[index], field.means, errand.goal, plans.routes[index]
+        )
 
 
 @kernel
-def _place_to_explore(known: Knowledge, mind: _Mind, index: int) -> int:
-    agent = known.agents[index]
-    if mind.repaired:
+def _place_to_explore(known: Knowledge, plans: _Plans, index: int) -> int:
+    agent = agents_of(known)[index]
+    if plans.repaired:
         wanted = undecided_widths(known, agent)
-        for other, errand in enumerate(mind.errands):
+        for other, errand in enumerate(plans.errands):
             if errand.exploring:
-                clear_window(known, wanted, errand.goal, known.agents[other].radius)
+                clear_window(known, wanted, errand.goal, agents_of(known)[other].radius)
     else:
         wanted = uncertified_cells(known, agent)
-    return best_reachable(window_sums(known, wanted, agent.radius), mind.delays[index], mind.stream)
+    return best_reachable(window_sums(known, wanted, agent.radius), plans.delays[index], plans.stream)
 
 
 @inline
-def _most_hopeful(known: Knowledge, mind: _Mind, index: int, here: int) -> int:
+def _most_hopeful(known: Knowledge, agent: Record, plans: _Plans, index: int) -> int:
     """Of the cells near the agent's goal that it can move to now, that with the highest upper bound."""
-    (height, width), goal = grid_of(known), mind.errands[index].goal
-    best = goal if known.team[0].jumps else here
-    for row in span(goal // width, mind.near, height):
-        for col in span(goal % width, mind.near, width):
-            cell = row * width + col
-            in_reach = known.team[0].jumps or steps_between(here, cell, width) <= 1
-            if in_reach and mind.delays[index, cell] >= 0 and mind.upper[cell] > mind.upper[best]:
+    (rows, cols), here, goal = grid_of(known), cell_of(known, agent), plans.errands[index].goal
+    best = goal if team_of(known).jumps else here
+    for row in span(goal // cols, plans.near, rows):
+        for col in span(goal % cols, plans.near, cols):
+            cell = row * cols + col
+            in_reach = team_of(known).jumps or steps_between(here, cell, cols) <= 1
+            better = plans.delays[index, cell] >= 0 and plans.upper[cell] > plans.upper[best]
+            if in_reach and better and is_certified(known, agent, cell):
                 best = cell
     return best

@@ -2,30 +2,39 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from safe_source_env import View
+from safe_source_env.kernels import Array
 from safe_source_env.support import checks
-from safe_source_env.support.arrays import Array
 
 from .messaging.gossip import Network, as_graph
 from .messaging.ledgers import Beliefs
+from .planning.episodic import Episodic
+from .safesearch import Memory as SearchMemory
 from .safesearch import SafeSearch
 
 MAX_ROUNDS = 10_000
 
 
-class DistributedSafeSearch:
+class _Memory(NamedTuple):
+    beliefs: Beliefs
+    network: Network
+    searches: list[SearchMemory]  # by agent; those that have always heard the same share one
+
+
+class DistributedSafeSearch(Episodic[_Memory]):
     """SafeSearch in which each agent has its own readings and belief, and talks only to its neighbours.
 
     The agents know the rules and the starts, and share a seed for breaking ties. A step has two exchanges,
     of `rounds` rounds each; by default, enough to cross the graph. Each message holds its sender's ledgers.
 
     1. Fusion. Each agent updates its belief, which uses δ / agents, from the ledgers that reach it.
-    2. Choice. Each agent proposes distinct cells for the team, by (13) or (17) on its own belief. It follows
-       the lowest-numbered proposal that reaches it; a walker, only one made knowing where it stands.
+    2. Choice. Each agent proposes distinct cells for the team, as SafeSearch would on its own belief. It
+       follows the lowest-numbered proposal that reaches it. A walker skips any proposal that was made
+       without its current position.
 
     `graph` is "complete", "ring", "line", or pairs of agents. Each message is lost with probability `loss`.
     If everything arrives, the team moves as SafeSearch does at δ / agents. If not, it is still safe.
@@ -49,49 +58,49 @@ class DistributedSafeSearch:
         tuned._planner = self._planner.tuned_for(scenario_id)
         return tuned
 
-    def reset(self, view: View, rng: np.random.Generator) -> None:
-        agents = view.rules.num_agents
-        self._beliefs, planner = Beliefs(view), copy.copy(self._planner)
-        planner.reset(self._beliefs.live_view(0), rng)
-        self._network = Network(self.graph, agents, self.rounds, self.loss, rng)
-        self._planners = [planner] * agents
+    def start(self, view: View, rng: np.random.Generator) -> _Memory:
+        agents, beliefs = view.rules.num_agents, Beliefs(view)
+        search = self._planner.start(beliefs.live_view(0), rng)
+        return _Memory(beliefs, Network(self.graph, agents, self.rounds, self.loss, rng), [search] * agents)
 
-    def act(self, view: View) -> Array:
-        self._beliefs.sense(view, self._network.flood())
-        proposals = self._propose()
-        informed = np.equal(self._beliefs.dates.T, view.step)  # at [agent, proposer]
-        heard = self._network.flood()
+    def choose(self, view: View, memory: _Memory) -> Array:
+        beliefs, network, searches = memory
+        beliefs.sense(view, network.flood())
+        proposals = self._propose(beliefs, searches)
+        informed = np.equal(beliefs.dates.T, view.step)  # at [agent, proposer]
+        heard = network.flood()
         if not informed.all():  # a proposal must never arrive ahead of the readings that prompted it
-            self._beliefs.relay(heard)
+            beliefs.relay(heard)
         usable = heard if view.rules.moves == "jump" else heard & informed
         cells: Array = proposals[usable.argmax(axis=1), np.arange(len(heard))]
         return cells
 
     def belief(self, agent: int) -> View:
         """What one agent knew at the end of the last `act`."""
-        return self._beliefs.view(checks.integer("agent", agent, 0, len(self._planners) - 1))
+        beliefs = self.memory_of().beliefs
+        return beliefs.view(checks.integer("agent", agent, 0, beliefs.rules.num_agents - 1))
 
     @property
     def messages_sent(self) -> int:
         """In this episode: one for each neighbour of each agent in each round."""
-        return self._network.sent
+        return self.memory_of().network.sent
 
     @property
     def messages_lost(self) -> int:
-        return self._network.lost
+        return self.memory_of().network.lost
 
-    def _propose(self) -> Array:
+    def _propose(self, beliefs: Beliefs, searches: list[SearchMemory]) -> Array:
         """(proposers, agents, 2). Agents that have always heard the same plan alike, so that is run once."""
-        alike: dict[tuple[SafeSearch, bytes], list[int]] = {}
-        for agent, dates in enumerate(self._beliefs.dates):
-            alike.setdefault((self._planners[agent], dates.tobytes()), []).append(agent)
+        alike: dict[tuple[int, bytes], list[int]] = {}
+        for agent, dates in enumerate(beliefs.dates):
+            alike.setdefault((id(searches[agent]), dates.tobytes()), []).append(agent)
         taken = set()
-        for (planner, _), agents in alike.items():
-            own = copy.deepcopy(planner) if planner in taken else planner
-            taken.add(planner)
+        for (shared, _), agents in alike.items():
+            own = copy.deepcopy(searches[agents[0]]) if shared in taken else searches[agents[0]]
+            taken.add(shared)
             for agent in agents:
-                self._planners[agent] = own
-        proposals = np.empty((len(self._planners), len(self._planners), 2), np.int64)
+                searches[agent] = own
+        proposals = np.empty((len(searches), len(searches), 2), np.int64)
         for agents in alike.values():
-            proposals[agents] = self._planners[agents[0]].act(self._beliefs.live_view(agents[0]))
+            proposals[agents] = self._planner.choose(beliefs.live_view(agents[0]), searches[agents[0]])
         return proposals

@@ -1,9 +1,9 @@
-"""The D-UCB search that SafeSearch grew from."""
+"""The search by upper confidence bounds (D-UCB) that SafeSearch grew from."""
 
 import numpy as np
 
 from safe_source_env import View
-from safe_source_env.support.arrays import Array
+from safe_source_env.kernels import Array
 
 from .central_step import CentralStep
 
@@ -12,18 +12,13 @@ _TIE_BREAK = 1e-7  # below what one step's delay takes from a cell's worth, at t
 
 
 class UnconstrainedUCB(CentralStep):
-    """(13) with no safety rule: it seeks reward on any open cell, and first on those that it has not seen."""
-
-    def reset(self, view: View, rng: np.random.Generator) -> None:
-        super().reset(view, rng)
-        rules = view.rules
-        # Infinite bounds would all tie, so each unseen cell gets a huge one of its own.
-        order = 1 + _TIE_BREAK * rng.random(rules.shape)
-        self._unseen_worth = rules.background + rules.scale * _UNSEEN_WORTH * order
-        self._open = np.repeat(~rules.walls[None], rules.num_agents, axis=0)
+    """The search step (13) with no safety rule. It seeks reward on any open cell, unseen ones first."""
 
     def worth(self, view: View) -> Array:
-        return np.where(np.isinf(view.upper), self._unseen_worth, view.upper)
+        # Infinite bounds would all tie, so each unseen cell gets a huge one of its own.
+        order = 1 + _TIE_BREAK * self.memory_of(view).tie_breaks
+        unseen = view.rules.background + view.rules.scale * _UNSEEN_WORTH * order
+        return np.where(np.isinf(view.upper), unseen, view.upper)
 
     def allowed(self, view: View) -> Array:
-        return self._open
+        return np.repeat(~view.rules.walls[None], view.rules.num_agents, axis=0)

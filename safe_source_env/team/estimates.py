@@ -5,11 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.belief import grid_of
-from ..core.compiling import Entry, inline, kernel
-from ..core.sources import label_sources
-from ..core.state import FIELD, MEAN, WEIGHT, Knowledge
-from ..support.arrays import Array
+from ..kernels import (
+    FIELD,
+    Array,
+    Entry,
+    Knowledge,
+    grid_of,
+    inline,
+    kernel,
+    label_sources,
+    means_of,
+    team_of,
+    weights_of,
+)
 from .view import View
 
 _MOST_WEIGHT = 4.0  # of a cell in the smoothed mean, so that a slope's much-read side does not swamp it
@@ -18,6 +26,13 @@ _MOST_WEIGHT = 4.0  # of a cell in the smoothed mean, so that a slope's much-rea
 class Source(NamedTuple):
     cell: tuple[int, int]
     reading: float  # the smoothed mean there, in the field's units
+
+
+class Evidence(NamedTuple):
+    """The maps of one layer, fetched once for a whole plan."""
+
+    means: Array
+    weights: Array
 
 
 def sources_in(view: View) -> list[Source]:
@@ -31,26 +46,30 @@ def sources_in(view: View) -> list[Source]:
 
 @Entry
 def _smooth_and_label(known: Knowledge) -> tuple[Array, Array]:
-    smooth = smoothed_mean(known)
+    smooth = smoothed_mean(known, evidence_of(known, FIELD))
     return smooth, estimate_sources(known, smooth)
 
 
 @kernel
-def smoothed_mean(known: Knowledge) -> Array:
-    """Flat: the weighted mean of the 3 x 3 cells round each seen cell, and NaN elsewhere."""
-    height, width = grid_of(known)
-    means, weights = known.cells[FIELD, MEAN], known.cells[FIELD, WEIGHT]
-    totals, shares = np.zeros((height + 2, width + 2)), np.zeros((height + 2, width + 2))
-    for row in range(height):
-        for col in range(width):
-            share = min(weights[row, col], _MOST_WEIGHT)
-            totals[row + 1, col + 1], shares[row + 1, col + 1] = share * means[row, col], share
-    smooth = np.empty((height, width))
-    for row in range(height):
-        for col in range(width):
+def evidence_of(known: Knowledge, layer: int) -> Evidence:
+    return Evidence(means_of(known, layer), weights_of(known, layer))
+
+
+@kernel
+def smoothed_mean(known: Knowledge, evidence: Evidence) -> Array:
+    """A map of the weighted mean of the 3 x 3 cells round each seen cell, and NaN elsewhere."""
+    (rows, cols), (means, weights) = grid_of(known), evidence
+    totals, shares = np.zeros((rows + 2, cols + 2)), np.zeros((rows + 2, cols + 2))
+    for row in range(rows):
+        for col in range(cols):
+            share = min(weights[row * cols + col], _MOST_WEIGHT)
+            totals[row + 1, col + 1], shares[row + 1, col + 1] = share * means[row * cols + col], share
+    smooth = np.empty(rows * cols)
+    for row in range(rows):
+        for col in range(cols):
             mean = _nine(totals, row, col) / _nine(shares, row, col)
-            smooth[row, col] = mean if weights[row, col] > 0 else math.nan
-    return smooth.reshape(height * width)
+            smooth[row * cols + col] = mean if weights[row * cols + col] > 0 else math.nan
+    return smooth
 
 
 @inline
@@ -63,7 +82,7 @@ def _nine(bordered: Array, row: int, col: int) -> float:
 
 @kernel
 def estimate_sources(known: Knowledge, smooth: Array) -> Array:
-    """Flat source labels of a smoothed mean, by the environment's own rule; -1 where it is NaN."""
+    """A map of the source labels of a smoothed mean, by the environment's own rule; -1 where it is NaN."""
     labels = np.empty(grid_of(known), np.int32)
-    label_sources(smooth.reshape(labels.shape), known.team[0].min_prominence, labels)
+    label_sources(smooth.reshape(labels.shape), team_of(known).min_prominence, labels)
     return labels.reshape(len(smooth))

@@ -24,8 +24,10 @@ def play(policy, scenario, steps, seed=1, **settings):
 @pytest.mark.parametrize("scenario", sse.scenario_names())
 def test_with_enough_rounds_it_is_the_central_policy_at_the_shared_delta(scenario):
     task = sse.get_scenario(scenario)
-    central = sse.evaluate(SafeSearch(), scenario, 2, max_cycles=120, delta=task.delta / task.num_agents)
-    distributed = sse.evaluate(DistributedSafeSearch("line"), scenario, 2, max_cycles=120)
+    central = sse.evaluate(
+        SafeSearch(), scenario, 2, split="tune", max_cycles=120, delta=task.delta / task.num_agents
+    )
+    distributed = sse.evaluate(DistributedSafeSearch("line"), scenario, 2, split="tune", max_cycles=120)
     same = ["seed", "regret", "violations", "sources_found"]
     pd.testing.assert_frame_equal(distributed.episodes[same], central.episodes[same])
 
@@ -48,7 +50,7 @@ def test_a_belief_holds_each_origins_readings_up_to_some_step_once(options):
     policy, views = DistributedSafeSearch(**options), []
     for view, _ in play(policy, "paper", 30, num_agents=6):
         views.append(view)
-    dates = policy._beliefs.dates
+    dates = policy.memory_of().beliefs.dates
     assert dates.min() < dates.max() - 1
     for holder in range(6):
         expected = sse.Belief(policy.belief(holder).rules, views[0].positions)
@@ -77,7 +79,7 @@ def test_without_messages_an_agent_acts_on_its_own_readings_alone(options):
 @pytest.mark.parametrize("options", [{"graph": "line", "rounds": 1}, {"graph": "ring", "loss": 0.7}])
 def test_poor_communication_costs_regret_and_not_safety(options):
     full, poor = (
-        sse.evaluate(policy, "paper", 12, num_agents=5, max_cycles=200).episodes
+        sse.evaluate(policy, "paper", 12, split="tune", num_agents=5, max_cycles=200).episodes
         for policy in (DistributedSafeSearch(), DistributedSafeSearch(**options))
     )
     assert poor["regret"].mean() > 1.2 * full["regret"].mean()

@@ -25,7 +25,7 @@ def test_random_moves_take_every_action(moves, count):
 
 def test_the_oracle_takes_the_shortest_safe_way():
     scenario = board([[10, 0, 90], [10, 0, 10], [10, 10, 10]], [(0, 0)], max_cycles=10).scenario
-    row = sse.evaluate("oracle", scenario, 1).episodes.iloc[0]
+    row = sse.evaluate("oracle", scenario, 1, split="tune").episodes.iloc[0]
     assert (row.regret, row.violations) == (3 * 80, 0)
 
 
@@ -37,11 +37,8 @@ def test_the_oracle_never_uses_the_truth_of_an_earlier_level():
         choices(oracle, env)
 
 
-@pytest.mark.parametrize(
-    "name", ["safesearch", "safesearch-distributed", "frontier", "safe-lucb", "formation-gradient"]
-)
-def test_a_policy_that_was_not_reset_for_a_larger_grid_says_so(name):
-    policy, larger = sse.load_policy(name), board(np.full((9, 9), 50.0), [(8, 8)])
-    choices(policy, board([[10, 20]], [(0, 0)]))
-    with pytest.raises(ValueError, match=r"reset\(\)"):
-        policy.act(larger.view())
+def test_the_oracle_refuses_the_truth_of_another_grid():
+    oracle = Oracle()
+    oracle.reveal(board([[10, 20]], [(0, 0)]).truth())
+    with pytest.raises(RuntimeError, match="same environment"):
+        choices(oracle, board(np.full((9, 9), 50.0), [(8, 8)]))

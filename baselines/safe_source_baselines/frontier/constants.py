@@ -1,40 +1,65 @@
-"""The frontier policy's constants. None is in a field's units or names a distance between sources."""
+"""The frontier policy's constants. None is in a field's units or names a distance between sources.
+
+A *height* is a value above the background, over `scale`. An *errand* is a trip to unseen ground, and its
+*promise* is the height that the team expects to gain there.
+"""
 
 import dataclasses
 
 import numpy as np
 
-from safe_source_env.support.arrays import Array, record
+from safe_source_env.kernels import Array, record
+from safe_source_env.support import checks
+
+MOST_FAR_HEIGHT = 0.7  # far, unseen ground is never expected to be higher than this
 
 
 @dataclasses.dataclass(frozen=True)
 class Constants:
     """One set serves every field; benchmarks/tune_frontier.py searches for it on tuning seeds."""
 
-    headroom: float = 1.02  # the highest value to hope for, over `scale` or the best seen if that is more
-    rarity: float = 2.28  # how many deviations that lies above the mean of far, unseen ground
-    ground: float = 1.08  # the level expected of far, unseen ground before any reading
-    stubbornness: float = 330  # how many seen cells that expectation is worth
-    reach: float = 1.08  # how far a slope is carried forward, in the field's own length scales
-    realism: float = 0.549  # how far the length scale follows the seen deviation, not the hoped one
-    focus: float = 0.836  # the radius, in length scales, over which promise is pooled
-    flank: float = 0.875  # how far, in far deviations, a new source must rise above a held one's flank
-    claim: float = 5.95  # the radius, in length scales, that a teammate's goal takes up
-    appetite: float = 2.95  # what pooled promise is worth, as a gain in value for each step left
-    urgency: float = 32.1  # the steps by which a second explorer brings a gain forward
-    remoteness: float = 0.444  # the weight on an agent's way to a new source, in what it would gain there
-    ambition: float = 0.344  # while sources are lower than this part of the highest hope, aim above it
-    patience: float = 4.32  # steps added to every errand's cost when errands are ranked
-    haste: float = 1.58  # the power of that cost by which promise is divided
-    loyalty: float = 1.47  # the favour shown to an agent's last goal
-    purpose: float = 0.809  # the unseen cells that are worth a step away from the goal
-    daring: float = 0.654  # deviations by which unseen ground is hoped to be safer than forecast
-    waiting: float = 0.518  # the weight on steps spent reading a cell until it is certified
-    weariness: float = 70.2  # the wait, in steps, at which that weight has doubled
-    comfort: float = 0.68  # how much cheaper a step is on the highest ground
-    detour: float = 2.15  # the weight on a way's cost when sources are shared out
-    homing: float = 0.49  # the cost of each step back from an errand
-    caution: float = 0.958  # times `min_prominence`: a dip that proves two sources distinct
+    # The forecast of unseen ground.
+    height_cap: float = 1.02  # the most height to hope for; times the best seen, if that is above 1
+    cap_deviations: float = 2.28  # how many deviations that cap lies above the mean of far, unseen ground
+    prior_height: float = 1.08  # the height expected of far, unseen ground before any reading
+    prior_cells: float = 330  # how many seen cells that expectation is worth
+    length_factor: float = 1.08  # how far a slope is carried forward, in the field's own length scales
+    seen_deviation_power: float = (
+        0.549  # how far the length scale follows the seen deviation, not the far one
+    )
+
+    # The promise of unseen ground.
+    pooling_radius: float = 0.836  # in length scales: promise is averaged over a square of this radius
+    flank_margin: float = 0.875  # in far deviations: how far a new source must rise above a held one's flank
+    source_way_weight: float = 0.444  # how much the way to a new source takes from the gain there
+    min_target_share: float = 0.344  # only heights above this share of the cap count as a gain
+
+    # The choice of errands.
+    claim_radius: float = 5.95  # in length scales: promise this near a teammate's goal is discounted
+    promise_weight: float = 2.95  # what a unit of promise is worth, in height for each step left
+    second_explorer_steps: float = 32.1  # the steps by which a second explorer brings a gain forward
+    errand_overhead_steps: float = 4.32  # added to every errand's length when errands are ranked
+    errand_cost_power: float = 1.58  # errands rank by promise over that length to this power
+    last_goal_bonus: float = 1.47  # the factor on promise near an agent's last goal
+    return_way_weight: float = 0.49  # the cost of a step back from an errand, in steps out
+
+    # The cost of ways.
+    sidestep_cost: float = 0.809  # the unseen cells that a step away from the goal must show
+    safety_optimism: float = 0.654  # deviations by which unseen ground is hoped to be safer than forecast
+    wait_weight: float = 0.518  # the cost of a step spent reading a cell until it is certified
+    wait_doubling_steps: float = 70.2  # the wait at which that cost has doubled
+    high_ground_discount: float = 0.68  # the share of a step's cost that is saved on the highest ground
+
+    # The sharing of sources.
+    home_way_weight: float = 2.15  # the weight on a way's cost when sources are shared out
+    prominence_factor: float = 0.958  # times `min_prominence`: the dip that shows two sources to be distinct
+
+    def __post_init__(self) -> None:
+        for name, value in dataclasses.asdict(self).items():
+            checks.positive(name, value)
+        checks.probability("high_ground_discount", self.high_ground_discount)  # a step must cost something
+        if self.height_cap <= MOST_FAR_HEIGHT:
+            raise ValueError(f"height_cap must be above {MOST_FAR_HEIGHT}, not {self.height_cap}")
 
     def as_record(self) -> Array:
         return np.array([dataclasses.astuple(self)], _DTYPE)

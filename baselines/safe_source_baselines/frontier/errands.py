@@ -5,15 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_source_env.core.assignment import no_options, offer
-from safe_source_env.core.belief import cell_of, grid_of, span
-from safe_source_env.core.compiling import inline, kernel
-from safe_source_env.core.sources import label_cells, label_sources
-from safe_source_env.core.state import FIELD, NOBODY, Knowledge
-from safe_source_env.support.arrays import Array, Record
+from safe_source_env.kernels import (
+    FIELD,
+    NOBODY,
+    Array,
+    Knowledge,
+    Record,
+    agents_of,
+    cell_of,
+    grid_of,
+    inline,
+    kernel,
+    label_cells,
+    label_sources,
+    no_options,
+    offer,
+    safety_layer,
+    span,
+    team_of,
+)
 
 from ..planning.exploring import window_sums
-from ..planning.matching import assigned_cells
+from ..planning.matching import assigned_cells, label_count
 from ..planning.routes import UNREACHABLE, steps_between
 from .forecast import Forecast
 from .travel import TICKS
@@ -29,34 +42,34 @@ _EXCESS = np.exp(-(_Z**2) / 2) / math.sqrt(2 * math.pi) + _Z * np.array(
 
 @kernel
 def find_sources(known: Knowledge, forecast: Forecast, constants: Record) -> Array:
-    """Flat labels of the seen ground and the ground just beyond it."""
-    team, labels, levels = known.team[0], np.empty(grid_of(known), np.int32), forecast.levels.copy()
-    for cell, spread in enumerate(forecast.spreads):
-        levels[cell] = levels[cell] if spread < _FORESEEN * forecast.deviation else math.nan
+    """A map of the source labels of the seen ground and the ground just beyond it."""
+    team, labels, heights = team_of(known), np.empty(grid_of(known), np.int32), np.empty(grid_of(known))
+    rows, cols = grid_of(known)
+    for row in range(rows):
+        for col in range(cols):
+            foreseen = forecast.spreads[row * cols + col] < _FORESEEN * forecast.deviation
+            heights[row, col] = forecast.heights[row * cols + col] if foreseen else math.nan
     if team.by_source:
-        label_sources(
-            levels.reshape(labels.shape), constants.caution * team.min_prominence / team.scale[FIELD], labels
-        )
+        label_sources(heights, constants.prominence_factor * team.min_prominence / team.scale[FIELD], labels)
     else:
-        label_cells(levels.reshape(labels.shape), labels)
-    return labels.reshape(-1)
+        label_cells(heights, labels)
+    return labels.reshape(rows * cols)
 
 
 @kernel
 def share_out(
-    known: Knowledge, forecast: Forecast, labels: Array, ways: Array, detour: float, stream: Array
+    known: Knowledge, forecast: Forecast, labels: Array, ways: Array, way_weight: float, stream: Array
 ) -> Array:
     """Each agent's home: the seen cell, in a source of its own, where it would earn most; or NOBODY."""
-    left, options = _steps_left(known), no_options(len(ways))
-    gains, cells = np.empty(labels.max() + 1), np.empty(labels.max() + 1, np.int64)
-    seen = np.flatnonzero((forecast.spreads == 0) & (labels >= 0))
+    left, options, sources = _steps_left(known), no_options(len(ways)), label_count(labels)
     for index, way in enumerate(ways):
-        gains[:] = 0.0
-        for cell in seen:
-            gain = max(forecast.levels[cell], 1e-6) * max(
-                left - detour * way[cell] / TICKS, 1 / (2 + way[cell])
-            )
-            if way[cell] != UNREACHABLE and gain > gains[labels[cell]]:
+        gains, cells = np.zeros(sources), np.empty(sources, np.int64)
+        for cell in range(len(way)):
+            if forecast.spreads[cell] != 0 or labels[cell] < 0 or way[cell] == UNREACHABLE:
+                continue
+            steps_there = max(left - way_weight * way[cell] / TICKS, 1 / (2 + way[cell]))
+            gain = max(forecast.heights[cell], 1e-6) * steps_there
+            if gain > gains[labels[cell]]:
                 gains[labels[cell]], cells[labels[cell]] = gain, cell
         for label, gain in enumerate(gains):
             offer(options[index], gain, label, cells[label])
@@ -65,14 +78,15 @@ def share_out(
 
 @inline
 def _steps_left(known: Knowledge) -> int:
-    return int(max(known.team[0].horizon - known.team[0].step, 1))
+    return int(max(team_of(known).horizon - team_of(known).step, 1))
 
 
 @kernel
 def stakes_of(forecast: Forecast, homes: Array) -> Array:
+    """What each agent gives up while it is away: the height of its home."""
     stakes = np.zeros(len(homes))
     for index, home in enumerate(homes):
-        stakes[index] = 0.0 if home == NOBODY else max(forecast.levels[home], 0.0)
+        stakes[index] = 0.0 if home == NOBODY else max(forecast.heights[home], 0.0)
     return stakes
 
 
@@ -80,21 +94,23 @@ def stakes_of(forecast: Forecast, homes: Array) -> Array:
 def promise_of(
     known: Knowledge, forecast: Forecast, labels: Array, ways: Array, homes: Array, constants: Record
 ) -> Array:
-    """For each unseen cell, the expected gain in level from a source there, pooled with its neighbours."""
-    bars, caps = _bars_and_caps(known, forecast, ways, homes, constants.remoteness)
-    held, promise = np.zeros(labels.max() + 1, np.bool_), np.zeros(len(labels))
+    """For each unseen cell, the expected gain in height from a source there, pooled with its neighbours."""
+    bars, caps = _bars_and_caps(known, forecast, ways, homes, constants.source_way_weight)
+    held, promise = np.zeros(label_count(labels), np.bool_), np.zeros(len(labels))
     for home in homes:
         if home != NOBODY:
-            held[labels[home]] = known.team[0].by_source
+            held[labels[home]] = team_of(known).by_source
     for cell, spread in enumerate(forecast.spreads):
-        edge, level, cap = forecast.edges[cell], forecast.levels[cell], caps[cell]
-        bar = max(bars[cell], constants.ambition * cap)
-        if edge != NOBODY and held[labels[edge]] and level < forecast.levels[edge]:
+        edge, height, cap = forecast.edges[cell], forecast.heights[cell], caps[cell]
+        bar = max(bars[cell], constants.min_target_share * cap)
+        if edge != NOBODY and held[labels[edge]] and height < forecast.heights[edge]:
             # The flank of a source that is held is no new source, however high it is.
-            bar = max(bar, forecast.levels[edge]) + constants.flank * max(forecast.deviation - spread, 0.0)
+            bar = max(bar, forecast.heights[edge]) + constants.flank_margin * max(
+                forecast.deviation - spread, 0.0
+            )
         if spread > 0 and bar < cap:
-            promise[cell] = spread * (_excess((level - bar) / spread) - _excess((level - cap) / spread))
-    radius = max(round(constants.focus * forecast.length), 1)
+            promise[cell] = spread * (_excess((height - bar) / spread) - _excess((height - cap) / spread))
+    radius = max(round(constants.pooling_radius * forecast.length), 1)
     pooled = window_sums(known, promise, radius)
     for cell in range(len(pooled)):
         pooled[cell] = pooled[cell] / (2 * radius + 1) ** 2 if promise[cell] > 0 else 0.0
@@ -103,14 +119,14 @@ def promise_of(
 
 @kernel
 def _bars_and_caps(
-    known: Knowledge, forecast: Forecast, ways: Array, homes: Array, remoteness: float
+    known: Knowledge, forecast: Forecast, ways: Array, homes: Array, way_weight: float
 ) -> tuple[Array, Array]:
-    """For each cell, the least level that would bring some agent there, and the most that it could use."""
-    team, per_tick = known.team[0], remoteness / (TICKS * _steps_left(known))
+    """For each cell, the least height that would bring some agent there, and the most that it could use."""
+    team, per_tick = team_of(known), way_weight / (TICKS * _steps_left(known))
     bars, caps = np.full(ways.shape[1], math.inf), np.zeros(ways.shape[1])
     for index, stake in enumerate(stakes_of(forecast, homes)):
-        b, way, cap = known.agents[index].b, ways[index], forecast.highest
-        if b < 0 and len(known.cells) == 1:
+        b, way, cap = agents_of(known)[index].b, ways[index], forecast.highest
+        if b < 0 and safety_layer(known) == FIELD:
             ceiling = (team.c / b - team.background) / team.scale[FIELD]
             cap = min(cap, ceiling) if stake < ceiling - _NEAR_CEILING else 0.0
         for cell in range(len(bars) if stake < cap else 0):
@@ -136,25 +152,44 @@ class Prospects(NamedTuple):
     promise: Array  # flat
     ways: Array  # (agents, H * W)
     homes: Array  # (agents,)
-    stakes: Array  # (agents,) the level of each home
+    stakes: Array  # (agents,) the height of each home
     length: float
 
 
 @kernel
 def send_explorers(known: Knowledge, prospects: Prospects, goals: Array, constants: Record) -> None:
     """Replace each agent's last goal with its best errand, or NOBODY if none pays. The best go first."""
-    cells, merits, cheapest = np.flatnonzero(prospects.promise > 0), np.empty(len(goals)), math.inf
+    cells, merits, cheapest = _positive_cells(prospects.promise), np.empty(len(goals)), math.inf
     for index, last in enumerate(goals):
         merit = _best_errand(known, prospects, cells, index, last, cheapest, constants)[1]
         merits[index] = merit / (prospects.stakes[index] + _LEAST_STAKE)
     for _ in range(len(goals)):
-        index, goal = int(merits.argmax()), NOBODY
+        index, goal = _highest(merits), NOBODY
         if merits[index] > 0:
             goal = _best_errand(known, prospects, cells, index, goals[index], cheapest, constants)[0]
         goals[index], merits[index] = goal, -1.0
         if goal != NOBODY:
             cheapest = min(cheapest, prospects.stakes[index])
-            _claim(known, prospects.promise, goal, constants.claim * prospects.length)
+            _claim(known, prospects.promise, goal, constants.claim_radius * prospects.length)
+
+
+@kernel
+def _positive_cells(values: Array) -> Array:
+    """np.flatnonzero(values > 0), which is slow to compile."""
+    cells, count = np.empty(len(values), np.int64), 0
+    for cell in range(len(values)):
+        cells[count], count = cell, count + (values[cell] > 0)
+    return cells[:count]
+
+
+@inline
+def _highest(values: Array) -> int:
+    """np.argmax, which is slow to compile."""
+    best = 0
+    for index in range(len(values)):
+        if values[index] > values[best]:
+            best = index
+    return best
 
 
 @kernel
@@ -172,23 +207,23 @@ def _best_errand(
     One pays if its promise, over the steps left, outweighs what the agent gives up. If a teammate with the
     stake `cheapest` is out already, going too must also be worth the difference.
     """
-    width, left, here = grid_of(known)[1], _steps_left(known), cell_of(known, known.agents[index])
+    cols, left, here = grid_of(known)[1], _steps_left(known), cell_of(known, agents_of(known)[index])
     way, home, stake = prospects.ways[index], prospects.homes[index], prospects.stakes[index]
-    walks_back = home != NOBODY and not known.team[0].jumps
+    walks_back = home != NOBODY and not team_of(known).jumps
     best, best_merit = NOBODY, 0.0
     for cell in cells:
-        steps, hope = way[cell] / TICKS, prospects.promise[cell] * constants.loyalty
-        if way[cell] == UNREACHABLE or constants.appetite * hope * left <= stake * steps:
+        steps, hope = way[cell] / TICKS, prospects.promise[cell] * constants.last_goal_bonus
+        if way[cell] == UNREACHABLE or constants.promise_weight * hope * left <= stake * steps:
             continue
-        if last == NOBODY or steps_between(cell, last, width) > prospects.length:
+        if last == NOBODY or steps_between(cell, last, cols) > prospects.length:
             hope = prospects.promise[cell]
-        back = steps_between(cell, home, width) - steps_between(here, home, width) if walks_back else 0
-        cost = stake * max(steps + constants.homing * back, 1.0)
+        back = steps_between(cell, home, cols) - steps_between(here, home, cols) if walks_back else 0
+        cost = stake * max(steps + constants.return_way_weight * back, 1.0)
         if (
-            constants.appetite * hope * (left - 2 * steps) > cost
-            and constants.urgency * hope > (stake - cheapest) * steps
+            constants.promise_weight * hope * (left - 2 * steps) > cost
+            and constants.second_explorer_steps * hope > (stake - cheapest) * steps
         ):
-            merit = hope / (steps + constants.patience) ** constants.haste
+            merit = hope / (steps + constants.errand_overhead_steps) ** constants.errand_cost_power
             if merit > best_merit:
                 best, best_merit = cell, merit
     return best, best_merit
@@ -196,8 +231,8 @@ def _best_errand(
 
 @inline
 def _claim(known: Knowledge, promise: Array, goal: int, radius: float) -> None:
-    height, width = grid_of(known)
-    for row in span(goal // width, int(radius), height):
-        for col in span(goal % width, int(radius), width):
-            gap = (row - goal // width) ** 2 + (col - goal % width) ** 2
-            promise[row * width + col] *= min(gap / (radius * radius), 1.0)
+    rows, cols = grid_of(known)
+    for row in span(goal // cols, int(radius), rows):
+        for col in span(goal % cols, int(radius), cols):
+            gap = (row - goal // cols) ** 2 + (col - goal % cols) ** 2
+            promise[row * cols + col] *= min(gap / (radius * radius), 1.0)

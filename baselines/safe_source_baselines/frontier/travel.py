@@ -4,10 +4,22 @@ import math
 
 import numpy as np
 
-from safe_source_env.core.belief import MIXTURE_WEIGHT, cell_of, fill_certified, grid_of
-from safe_source_env.core.compiling import inline, kernel
-from safe_source_env.core.state import FIELD, MEAN, NOBODY, WEIGHT, Knowledge
-from safe_source_env.support.arrays import Array, Record
+from safe_source_env.kernels import (
+    FIELD,
+    NOBODY,
+    Array,
+    Knowledge,
+    Record,
+    cell_of,
+    fill_certified,
+    grid_of,
+    half_width,
+    inline,
+    kernel,
+    safety_layer,
+    team_of,
+)
+from safe_source_env.team.estimates import Evidence
 
 from ..planning.routes import UNREACHABLE
 from .forecast import Forecast
@@ -15,39 +27,40 @@ from .forecast import Forecast
 TICKS = 8  # to a step, so that costs are integers
 _LONGEST_WAIT = 250  # steps; a cell that needs more readings is taken for unsafe
 _LONGEST_WAY = 2000  # steps
-_USUAL_READINGS = 10  # at which β is taken, as it hardly changes
+_USUAL_READINGS = 10.0  # an interval is taken to narrow as 1 / √readings, and to be right at this many
 
 
 @kernel
-def entry_costs(known: Knowledge, agent: Record, forecast: Forecast, constants: Record) -> Array:
+def entry_costs(
+    known: Knowledge, agent: Record, safety: Evidence, forecast: Forecast, constants: Record
+) -> Array:
     """The ticks lost by entering each cell: 0 if that is free, UNREACHABLE if it seems unsafe."""
-    team, guard, size = known.team[0], len(known.cells) - 1, len(forecast.levels)
-    means, weights = known.cells[guard, MEAN].reshape(-1), known.cells[guard, WEIGHT].reshape(-1)
+    team, guard, size = team_of(known), safety_layer(known), len(forecast.heights)
     certified, costs = np.empty(size, np.bool_), np.empty(size, np.int32)
     fill_certified(known, agent, certified)
-    side, limit, noise = math.copysign(1.0, agent.b), team.c / agent.b, team.noise[guard]
-    beta = (
-        team.beta
-        if team.beta >= 0
-        else math.sqrt(math.log(_USUAL_READINGS / MIXTURE_WEIGHT) + team.union_bound)
-    )
+    side, limit = math.copysign(1.0, agent.b), team.c / agent.b
+    first_width = half_width(known, guard, _USUAL_READINGS) * math.sqrt(_USUAL_READINGS)
     # A window reaches `radius` cells ahead, so each step reads that many cells of the way at once.
-    per_weight = constants.waiting / (agent.weight[guard] * agent.radius)
+    per_weight = constants.wait_weight / (agent.weight[guard] * agent.radius)
     stride, free = (1 / agent.radius, 0.0) if team.jumps else (1.0, 1.0)
-    weariness = 1 / constants.weariness
-    background, scale, comfort = team.background, team.scale[FIELD], constants.comfort / forecast.highest
+    wait_growth = 1 / constants.wait_doubling_steps
+    background, scale, discount = (
+        team.background,
+        team.scale[FIELD],
+        constants.high_ground_discount / forecast.highest,
+    )
     for cell in range(size):
-        level, weight = forecast.levels[cell], weights[cell]
+        height, weight = forecast.heights[cell], safety.weights[cell]
         if guard == FIELD:
-            hope = constants.daring * forecast.spreads[cell]
-            margin = side * (background + level * scale - limit) + hope * scale
+            hope = constants.safety_optimism * forecast.spreads[cell]
+            margin = side * (background + height * scale - limit) + hope * scale
         else:  # an unseen hazard is hoped to be harmless
-            margin = side * (means[cell] - limit) if weight > 0 else beta * noise / 2
-        wait = ((beta * noise / margin) ** 2 - weight) * per_weight
-        wait *= 1 + max(wait, 0.0) * weariness
+            margin = side * (safety.means[cell] - limit) if weight > 0 else first_width / 2
+        wait = ((first_width / margin) ** 2 - weight) * per_weight
+        wait *= 1 + max(wait, 0.0) * wait_growth
         steps = free if certified[cell] else max(stride, wait)
-        ticks = steps * TICKS * (1 - comfort * min(max(level, 0.0), forecast.highest))
-        hopeful = (margin > 0) & (wait < _LONGEST_WAIT) & (not math.isnan(level))
+        ticks = steps * TICKS * (1 - discount * min(max(height, 0.0), forecast.highest))
+        hopeful = (margin > 0) & (wait < _LONGEST_WAIT) & (not math.isnan(height))
         costs[cell] = math.ceil(ticks) if certified[cell] | hopeful else UNREACHABLE
     return costs
 
@@ -61,7 +74,7 @@ def fill_ways(
     This is Dijkstra's search with a bucket for each tick. A cost belongs to the cell that is entered, so the
     first way that reaches a cell is its cheapest.
     """
-    height, width = grid_of(known)
+    rows, cols = grid_of(known)
     firsts, nexts = np.full(_LONGEST_WAY * TICKS, NOBODY, np.int32), np.empty(len(costs), np.int32)
     here, waiting = cell_of(known, agent), 0
     for cell in range(len(costs)):
@@ -72,13 +85,12 @@ def fill_ways(
     for tick in range(len(firsts)):
         cell = firsts[tick]
         while cell != NOBODY:
-            for row in _near(cell // width, height):
-                for col in _near(cell % width, width):
-                    other = np.uint32(row * width + col)
-                    if (ways[other] == UNREACHABLE) & (costs[other] > 0) and tick + costs[other] < len(
-                        firsts
-                    ):
-                        ways[other] = arrival = tick + costs[other]
+            for row in _near(cell // cols, rows):
+                for col in _near(cell % cols, cols):
+                    other = np.uint32(row * cols + col)
+                    arrival = tick + costs[other]
+                    if (ways[other] == UNREACHABLE) & (costs[other] > 0) and arrival < len(firsts):
+                        ways[other] = arrival
                         parents[other], nexts[other], firsts[arrival] = cell, firsts[arrival], other
                         waiting += 1
             cell, waiting, budget = nexts[cell], waiting - 1, budget - 1

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
+from safe_source_env.kernels import Array
 from safe_source_env.support import checks
-from safe_source_env.support.arrays import Array
 
 GRAPHS = ("complete", "ring", "line")
 

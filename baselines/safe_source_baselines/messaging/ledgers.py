@@ -21,8 +21,6 @@ from safe_source_env.support.arrays import Array, read_only, record
 from safe_source_env.support.memory import require_memory
 from safe_source_env.team.knowledge import each_array, frozen_copy
 
-from ..planning.routes import OTHER_TASK
-
 _HEADER = record(("step", "i8"), ("row", "i8"), ("col", "i8"))  # a ledger's date, and where its origin stood
 _SENSORS = -1  # an extra holder: what each agent's own sensor has summed, before the agent shares it
 _BYTES_PER_CELL = 20  # of a ledger's layer, and of a planner's maps for one agent
@@ -64,8 +62,6 @@ class Beliefs:
 
     def sense(self, view: View, heard: Array) -> None:
         """Start a step: each agent sums its own window, and the team relays as `heard` says."""
-        if view.rules.walls.shape != self._known.cells.shape[-2:] or view.rules.num_agents != len(heard):
-            raise ValueError(OTHER_TASK)
         _sense(view.knowledge, self._known, self._ledgers, heard)
 
     def relay(self, heard: Array) -> None:

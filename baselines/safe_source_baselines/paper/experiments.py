@@ -10,7 +10,6 @@ from scipy import ndimage
 
 from safe_source_env import Policy, Truth, View, get_scenario
 from safe_source_env.core.scoring import NEAR_BEST
-from safe_source_env.core.state import FIELD, WEIGHT
 from safe_source_env.evaluation.episodes import run_episodes
 from safe_source_env.simulation.engine import Engine
 from safe_source_env.simulation.truth import truth_of
@@ -116,13 +115,11 @@ class _Log:
         self._step, self._horizon, self._finished_trial = 0, horizon, finished_trial
 
     def __call__(self, engine: Engine) -> None:
-        step = self._step
-        if step == 0:
-            agents = engine.knowledge.agents[0]
-            self._live = agents["row"], agents["col"], engine.worlds.game["episode_regret"][0]
-        self._rows[step], self._cols[step], (self._regret[step],) = self._live
+        step, view = self._step, engine.view(0)
+        self._rows[step], self._cols[step] = view.positions.T
+        self._regret[step] = engine.worlds.game["episode_regret"][0, 0]
         if step == self._horizon // 2:
-            self._seen_halfway = _cells_seen(engine)
+            self._seen_halfway = _cells_seen(view)
         if step == self._horizon:
             self.curves.append(self._regret.copy())
             self.outcomes.append(self._outcome(engine))
@@ -140,9 +137,9 @@ class _Log:
             "located": located,
             "located_at": int(held.argmax(axis=1).max()) if located else self._horizon,
             "certified": bool(view.certified.any(axis=0).flat[summits].all()),
-            "stuck": not located and _cells_seen(engine) == self._seen_halfway,
+            "stuck": not located and _cells_seen(view) == self._seen_halfway,
         }
 
 
-def _cells_seen(engine: Engine) -> int:
-    return int(np.count_nonzero(engine.knowledge.cells[0, FIELD, WEIGHT]))
+def _cells_seen(view: View) -> int:
+    return int(np.isfinite(view.std).sum())

@@ -14,9 +14,8 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from safe_source_env import Truth, View
-from safe_source_env.core.state import NOBODY
+from safe_source_env.kernels import NOBODY, Array
 from safe_source_env.support import checks
-from safe_source_env.support.arrays import Array
 
 Cell = tuple[int, int]
 

@@ -1,1 +1,1 @@
-"""Compiled steps that the planners share."""
+"""What the policies share: an episode's memory, tuned parameters, and compiled steps of planning."""

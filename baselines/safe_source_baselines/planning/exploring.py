@@ -4,12 +4,23 @@ import math
 
 import numpy as np
 
-from safe_source_env.core.belief import fill_certified, grid_of, half_width, may_be_safe, span, strip
-from safe_source_env.core.compiling import inline, kernel
-from safe_source_env.core.lanes import LANES, between, store, where
-from safe_source_env.core.randomness import below
-from safe_source_env.core.state import AT_LEAST, NOBODY, WEIGHT, Knowledge
-from safe_source_env.support.arrays import Array, Record
+from safe_source_env.kernels import (
+    NOBODY,
+    Array,
+    Knowledge,
+    Record,
+    below,
+    fill_certified,
+    grid_of,
+    half_width,
+    inline,
+    is_wall,
+    kernel,
+    safety_layer,
+    span,
+    undecided_of,
+    weights_of,
+)
 
 from .routes import UNREACHABLE
 
@@ -18,54 +29,51 @@ _UNSEEN_WEIGHT = 0.25  # an unseen cell's interval counts as about three times t
 
 @kernel
 def uncertified_cells(known: Knowledge, agent: Record) -> Array:
-    """What (17) counts: 1 for each cell outside the agent's safe region, walls aside."""
-    proofs = known.cells[0, AT_LEAST].reshape(-1)
-    certified, counts = np.empty(len(proofs), np.bool_), np.empty(len(proofs))
+    """What the paper's exploring step (17) counts: 1 for each cell that is neither certified nor a wall."""
+    rows, cols = grid_of(known)
+    certified, counts = np.empty(rows * cols, np.bool_), np.empty(rows * cols)
     fill_certified(known, agent, certified)
     for cell in range(len(counts)):
-        counts[cell] = not (certified[cell] | math.isnan(proofs[cell]))
+        counts[cell] = not (certified[cell] | is_wall(known, cell))
     return counts
 
 
 @kernel
 def undecided_widths(known: Knowledge, agent: Record) -> Array:
-    """The width of the interval of each cell that is neither certified nor proved unsafe; 0 elsewhere."""
-    widths, guard = uncertified_cells(known, agent), len(known.cells) - 1
-    undecided = np.empty(len(widths))
-    for start in range(0, len(widths), LANES):
-        mask = between(0, len(widths) - start)
-        weight = strip(known, guard, WEIGHT, start, mask)
-        width = half_width(known.team[0], guard, where(weight > 0.0, weight, _UNSEEN_WEIGHT))
-        store(undecided, start, mask, where(may_be_safe(known, agent, start, mask), width, 0.0))
+    """Half the width of the interval of each cell that is neither certified nor proved unsafe; else 0."""
+    layer, undecided = safety_layer(known), undecided_of(known, agent)
+    weights, widths = weights_of(known, layer), np.zeros(len(undecided))
+    unseen = half_width(known, layer, _UNSEEN_WEIGHT)
     for cell in range(len(widths)):
-        widths[cell] *= undecided[cell]
+        if undecided[cell]:
+            widths[cell] = half_width(known, layer, weights[cell]) if weights[cell] > 0 else unseen
     return widths
 
 
 @inline
 def clear_window(known: Knowledge, values: Array, centre: int, radius: int) -> None:
-    height, width = grid_of(known)
-    for row in span(centre // width, radius, height):
-        for col in span(centre % width, radius, width):
-            values[row * width + col] = 0.0
+    rows, cols = grid_of(known)
+    for row in span(centre // cols, radius, rows):
+        for col in span(centre % cols, radius, cols):
+            values[row * cols + col] = 0.0
 
 
 @kernel
 def window_sums(known: Knowledge, values: Array, radius: int) -> Array:
     """For each cell, the sum of `values` over the sensor window round it."""
-    height, width = grid_of(known)
-    running = np.zeros((height + 1, width + 1))
-    for row in range(height):
+    rows, cols = grid_of(known)
+    running = np.zeros((rows + 1, cols + 1))
+    for row in range(rows):
         along = 0.0
-        for col in range(width):
-            along += values[row * width + col]
+        for col in range(cols):
+            along += values[row * cols + col]
             running[row + 1, col + 1] = running[row, col + 1] + along
-    sums = np.empty(height * width)
-    for row in range(height):
-        top, bottom = running[max(row - radius, 0)], running[min(row + radius + 1, height)]
-        for col in range(width):
-            left, right = max(col - radius, 0), min(col + radius + 1, width)
-            sums[row * width + col] = (bottom[right] - top[right]) - (bottom[left] - top[left])
+    sums = np.empty(rows * cols)
+    for row in range(rows):
+        top, bottom = running[max(row - radius, 0)], running[min(row + radius + 1, rows)]
+        for col in range(cols):
+            left, right = max(col - radius, 0), min(col + radius + 1, cols)
+            sums[row * cols + col] = (bottom[right] - top[right]) - (bottom[left] - top[left])
     return sums
 
 

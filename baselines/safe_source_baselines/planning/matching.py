@@ -4,11 +4,20 @@ import math
 
 import numpy as np
 
-from safe_source_env.core.assignment import assign, no_options, offer
-from safe_source_env.core.compiling import inline, kernel
-from safe_source_env.core.randomness import uniform
-from safe_source_env.core.state import FIELD, NOBODY, Knowledge
-from safe_source_env.support.arrays import Array, Record
+from safe_source_env.kernels import (
+    FIELD,
+    NOBODY,
+    Array,
+    Knowledge,
+    Record,
+    assign,
+    inline,
+    kernel,
+    no_options,
+    offer,
+    team_of,
+    uniform,
+)
 
 from .routes import UNREACHABLE
 
@@ -20,7 +29,7 @@ _BLOCK = 64  # cells; most blocks hold no candidate, and a count, which vectoris
 @kernel
 def match_cells(known: Knowledge, worth: Array, delays: Array, stream: Array) -> Array:
     """Distinct reachable cells of the greatest total `worth`, one an agent or NOBODY."""
-    team, options = known.team[0], no_options(len(delays))
+    team, options = team_of(known), no_options(len(delays))
     for index in range(len(delays)):
         own, delay, bar = options[index], delays[index], -math.inf
         for first in range(0, len(worth), _BLOCK):
@@ -46,10 +55,9 @@ def _count_above(worth: Array, delays: Array, bar: float) -> int:
 @kernel
 def match_sources(known: Knowledge, worth: Array, labels: Array, delays: Array, stream: Array) -> Array:
     """The best reachable cells of distinct sources, of the greatest total `worth`; one an agent or NOBODY."""
-    team, options = known.team[0], no_options(len(delays))
-    best = np.empty(labels.max() + 1, np.int64)
+    team, options, sources = team_of(known), no_options(len(delays)), label_count(labels)
     for index in range(len(delays)):
-        best[:], delay = NOBODY, delays[index]
+        best, delay = np.full(sources, NOBODY, np.int32), delays[index]
         for cell in range(len(worth)):
             label = labels[cell]
             if (
@@ -65,15 +73,25 @@ def match_sources(known: Knowledge, worth: Array, labels: Array, delays: Array, 
 
 
 @inline
+def label_count(labels: Array) -> int:
+    """One more than the highest label."""
+    count = 0
+    for label in labels:
+        count = max(count, label + 1)
+    return count
+
+
+@inline
 def _gain(team: Record, worth: float, delay: int) -> float:
-    """A cell's value over scale, for the part of the episode that is left after the walk there."""
+    """A cell's height (its value over scale), times the share of the steps left that the walk spares."""
     left = max(team.horizon - team.step, 1)
-    value = min(max((worth - team.background) / team.scale[FIELD], _LEAST_GAIN), _MOST_GAIN)
-    return float(value * max(left - delay, 1 / (1 + delay)) / left)
+    height = min(max((worth - team.background) / team.scale[FIELD], _LEAST_GAIN), _MOST_GAIN)
+    return float(height * max(left - delay, 1 / (1 + delay)) / left)
 
 
 @kernel
 def assigned_cells(options: Array, stream: Array) -> Array:
+    """Each agent's cell in the best assignment of these options, or NOBODY. Ties are broken at random."""
     for own in options:
         for option in own:
             option.gain *= 1 + uniform(stream, 0.0, _TIE_BREAK)

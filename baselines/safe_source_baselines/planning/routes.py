@@ -3,13 +3,22 @@
 import numpy as np
 
 from safe_source_env import Rules
-from safe_source_env.core.belief import cell_of, fill_certified, grid_of, span
-from safe_source_env.core.compiling import inline, kernel
-from safe_source_env.core.state import NOBODY, Knowledge
-from safe_source_env.support.arrays import Array, Record
+from safe_source_env.kernels import (
+    NOBODY,
+    Array,
+    Knowledge,
+    Record,
+    cell_of,
+    fill_certified,
+    grid_of,
+    inline,
+    is_certified,
+    kernel,
+    span,
+    team_of,
+)
 
 UNREACHABLE = -1
-OTHER_TASK = "this view has another grid or team; call the policy's reset() for each episode"
 
 
 def new_stream(rng: np.random.Generator) -> Array:
@@ -23,30 +32,22 @@ def team_maps(rules: Rules, count: int, scratch: int = 0) -> Array:
     return np.full((count, rules.num_agents, rules.walls.size), NOBODY, np.int32)
 
 
-@inline
-def require_same_task(known: Knowledge, maps: Array) -> None:
-    """Kernels check no bounds, so a policy's (agents, H * W) maps must fit the view that it is given."""
-    height, width = grid_of(known)
-    if maps.shape != (len(known.agents), height * width):
-        raise ValueError(OTHER_TASK)
-
-
 @kernel
-def fill_team_delays(known: Knowledge, delays: Array) -> None:
-    """(agents, H * W): the steps that each agent would spend on the way to each of its certified cells.
-
-    That is 0 for a cell that it can move to at once, and UNREACHABLE if no certified way leads there.
-    """
-    allowed = np.empty(delays.shape[1], np.bool_)
-    for index, agent in enumerate(known.agents):
-        fill_certified(known, agent, allowed)
-        fill_delays(known, agent, allowed, delays[index])
+def fill_certified_delays(known: Knowledge, agent: Record, delays: Array) -> None:
+    """An agent's delays when it keeps to its certified cells."""
+    certified = np.empty(len(delays), np.bool_)
+    fill_certified(known, agent, certified)
+    fill_delays(known, agent, certified, delays)
 
 
 @kernel
 def fill_delays(known: Knowledge, agent: Record, allowed: Array, delays: Array) -> None:
-    """One agent's delays when it keeps to `allowed` cells. Its own cell is always allowed."""
-    if known.team[0].jumps:
+    """The steps that an agent would spend on the way to each cell, if it kept to `allowed` ones.
+
+    That is 0 for a cell that it can move to at once, and UNREACHABLE if no way leads there. Its own cell is
+    always allowed, so some cell is always in reach.
+    """
+    if team_of(known).jumps:
         for cell in range(len(delays)):
             delays[cell] = 0 if allowed[cell] else UNREACHABLE
     else:
@@ -57,16 +58,16 @@ def fill_delays(known: Knowledge, agent: Record, allowed: Array, delays: Array) 
 
 
 @kernel
-def fill_distances(allowed: Array, width: int, origin: int, distances: Array) -> None:
+def fill_distances(allowed: Array, cols: int, origin: int, distances: Array) -> None:
     """The fewest walking steps from `origin` to each cell over `allowed` cells, or UNREACHABLE."""
-    height, stride, waiting = len(allowed) // width, width + 2, -2
-    bordered = np.full((height + 2) * stride, UNREACHABLE, np.int32)  # the border spares all checks
-    for row in range(height):
-        line, cells = bordered[(row + 1) * stride + 1 :], allowed[row * width :]
-        for col in range(width):
+    rows, stride, waiting = len(allowed) // cols, cols + 2, -2
+    bordered = np.full((rows + 2) * stride, UNREACHABLE, np.int32)  # the border spares all checks
+    for row in range(rows):
+        line, cells = bordered[(row + 1) * stride + 1 :], allowed[row * cols :]
+        for col in range(cols):
             line[col] = waiting if cells[col] else UNREACHABLE
     queue, head, tail = np.empty(len(allowed), np.uint32), 0, 1
-    queue[0] = (origin // width + 1) * stride + origin % width + 1
+    queue[0] = (origin // cols + 1) * stride + origin % cols + 1
     bordered[queue[0]] = 0
     while head < tail:
         here, head = queue[head], head + 1
@@ -74,9 +75,9 @@ def fill_distances(allowed: Array, width: int, origin: int, distances: Array) ->
             there = np.uint32(here + (move // 3 - 1) * stride + move % 3 - 1)
             if bordered[there] == waiting:
                 bordered[there], queue[tail], tail = bordered[here] + 1, there, tail + 1
-    for row in range(height):
-        line, cells = bordered[(row + 1) * stride + 1 :], distances[row * width :]
-        for col in range(width):
+    for row in range(rows):
+        line, cells = bordered[(row + 1) * stride + 1 :], distances[row * cols :]
+        for col in range(cols):
             cells[col] = max(line[col], UNREACHABLE)
 
 
@@ -86,13 +87,13 @@ def lay_route(known: Knowledge, agent: Record, delays: Array, worth: Array, goal
 
     Of equally short ways it takes that over cells of the most `worth`.
     """
-    (height, width), here, cell = grid_of(known), cell_of(known, agent), goal
+    (rows, cols), here, cell = grid_of(known), cell_of(known, agent), goal
     route[goal] = goal
     while delays[cell] > 0:
         before = UNREACHABLE
-        for row in span(cell // width, 1, height):
-            for col in span(cell % width, 1, width):
-                other = row * width + col
+        for row in span(cell // cols, 1, rows):
+            for col in span(cell % cols, 1, cols):
+                other = row * cols + col
                 if delays[other] == delays[cell] - 1 and (
                     before == UNREACHABLE or worth[other] > worth[before]
                 ):
@@ -102,6 +103,13 @@ def lay_route(known: Knowledge, agent: Record, delays: Array, worth: Array, goal
 
 
 @inline
-def steps_between(one: int, other: int, width: int) -> int:
+def can_follow(known: Knowledge, agent: Record, route: Array) -> bool:
+    """Is the agent on this route, and the next cell of it still certified?"""
+    onward = route[cell_of(known, agent)]
+    return bool(onward != NOBODY and is_certified(known, agent, onward))
+
+
+@inline
+def steps_between(one: int, other: int, cols: int) -> int:
     """How many walking steps apart two cells are on open ground."""
-    return max(abs(one // width - other // width), abs(one % width - other % width))
+    return max(abs(one // cols - other // cols), abs(one % cols - other % cols))

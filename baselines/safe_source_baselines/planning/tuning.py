@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from safe_source_env import Rules
 
 FORMAT_VERSION = 1
+_FOLDER = resources.files("safe_source_baselines") / "tuned"
 
 
 class Tuned:
@@ -42,7 +43,7 @@ def tuned_settings(policy: str, scenario_id: str | None, rules: Rules) -> dict[s
 
 @functools.cache
 def _table(policy: str) -> dict[str, Any]:
-    stored = json.loads(resources.files(__package__).joinpath("tuned", f"{policy}.json").read_bytes())
+    stored = json.loads(_FOLDER.joinpath(f"{policy}.json").read_bytes())
     if stored["format"] != FORMAT_VERSION:
         raise ValueError(f"tuned/{policy}.json has format {stored['format']}, not {FORMAT_VERSION}")
     table: dict[str, Any] = stored["scenarios"]

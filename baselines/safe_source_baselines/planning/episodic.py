@@ -1,0 +1,110 @@
+"""What a policy remembers during an episode, and the checks that a view belongs to that episode.
+
+Kernels check no bounds and run without the GIL, so a memory that met the wrong view could crash the process.
+"""
+
+import abc
+import dataclasses
+import threading
+import weakref
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from safe_source_env import Rules, View
+from safe_source_env.kernels import Array
+
+Memory = TypeVar("Memory")
+
+_ADVICE = "call the policy's reset() at the start of each episode"
+
+
+class _Episode(Generic[Memory]):
+    def __init__(self, view: View, memory: Memory) -> None:
+        self.memory, self.task, self.lock = memory, _task_of(view.rules), threading.Lock()
+        self._first_step = self._last_step = view.step
+        self._first_positions, self._first_readings = view.positions, view.readings
+
+    def advance_to(self, view: View) -> None:
+        """Refuse a view that cannot be this episode's next. A step may be skipped, or shown again."""
+        step = view.step
+        if step < self._last_step:
+            raise ValueError(
+                f"this view is of step {step}, but the last was of step {self._last_step}; {_ADVICE}"
+            )
+        if step == self._first_step and not self._began_with(view):
+            raise ValueError(f"this view is of another episode than the one that began; {_ADVICE}")
+        self._last_step = step
+
+    def _began_with(self, view: View) -> bool:
+        read = ~np.isnan(self._first_readings)  # a `Belief` has a view before its first readings, too
+        same_readings = np.array_equal(view.readings[read], self._first_readings[read])
+        return same_readings and np.array_equal(view.positions, self._first_positions)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, lock=threading.Lock())
+
+
+class Episodic(abc.ABC, Generic[Memory]):
+    """A policy that keeps all that changes during an episode in a memory, which `start` makes.
+
+    The views of one level share their `rules`, and a memory is filed under that object. So one policy can
+    play in several environments or threads at once. A view whose rules are a copy continues the latest
+    episode, as does a copy of the policy.
+    """
+
+    _by_rules: Mapping[Rules, _Episode[Memory]] = MappingProxyType({})
+    _latest: _Episode[Memory] | None = None
+
+    @abc.abstractmethod
+    def start(self, view: View, rng: np.random.Generator) -> Memory:
+        """A new episode's memory. It must not hold `view.rules`, or it would never be freed."""
+
+    @abc.abstractmethod
+    def choose(self, view: View, memory: Memory) -> Array:
+        """The cell that each agent moves to, shaped (agents, 2). The view fits the memory."""
+
+    def reset(self, view: View, rng: np.random.Generator) -> None:
+        episode = _Episode(view, self.start(view, rng))
+        vars(self).setdefault("_by_rules", weakref.WeakKeyDictionary())[view.rules] = episode
+        self._latest = episode
+
+    def act(self, view: View) -> Array:
+        episode = self._latest = self._episode_of(view)
+        with episode.lock:
+            episode.advance_to(view)
+            return self.choose(view, episode.memory)
+
+    def memory_of(self, view: View | None = None) -> Memory:
+        """That of the view's episode, or of the latest."""
+        return self._episode_of(view).memory
+
+    def _episode_of(self, view: View | None) -> _Episode[Memory]:
+        if view is not None and (episode := self._by_rules.get(view.rules)):
+            return episode
+        if (latest := self._latest) is None:
+            raise RuntimeError(f"no episode has begun; {_ADVICE}")
+        if view is not None and (task := _task_of(view.rules)) != latest.task:
+            changed = ", ".join(name for name in task if task[name] != latest.task[name])
+            raise ValueError(f"this view is of another task (it differs in {changed}); {_ADVICE}")
+        return latest
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self).copy()
+        state.pop("_by_rules", None)
+        return state
+
+
+def _task_of(rules: Rules) -> dict[str, object]:
+    """The rules as plain values, without the horizon, which may change during an episode."""
+    values = ((field.name, getattr(rules, field.name)) for field in dataclasses.fields(rules))
+    return {
+        name: value.tobytes() if isinstance(value, np.ndarray) else value
+        for name, value in values
+        if name != "horizon"
+    }
