@@ -1,5 +1,8 @@
 """The fixed data behind the named scenarios."""
 
+import hashlib
+import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,12 @@ PAPER_KERNELS = (
     (0.6, -1.3, -0.2, 0.19, 0.29),
     (0.5, 1.2, 1.2, 0.23, 0.18),
 )
+
+# Matplotlib does not promise to keep its samples. These are digests of the numbers, however they are packed.
+SAMPLE_DIGESTS = {
+    "topobathy.npz": "d1825833b1f666f09b66bde6c346baf8ec9718c6a5ebb4c04f1f6d55299c4b41",
+    "jacksboro_fault_dem.npz": "bbfea3d17db1a6e54b16897ba82c493032fcbb3197dc29d4878c339275e9bbd1",
+}
 
 
 def paper_field() -> Array:
@@ -42,5 +51,14 @@ def fault_elevations() -> Array:
 def _matplotlib_sample(file: str, name: str) -> Array:
     import matplotlib
 
-    with np.load(Path(matplotlib.get_data_path(), "sample_data", file)) as arrays:
-        return np.asarray(arrays[name], float)
+    path = Path(matplotlib.get_data_path(), "sample_data", file)
+    advice = "so this scenario cannot be built; reinstall Matplotlib, or use its release 3.11"
+    try:
+        with np.load(path) as arrays:
+            values = np.asarray(arrays[name], float)
+    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"Matplotlib's sample data {path} cannot be read ({error}), {advice}") from error
+    digest = hashlib.sha256(repr(values.shape).encode() + values.astype("<f8").tobytes()).hexdigest()
+    if digest != SAMPLE_DIGESTS[file]:
+        raise ValueError(f"Matplotlib's sample data {path} has changed, {advice}")
+    return values
