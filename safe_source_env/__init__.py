@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from .fields.generators import Crops, Moats, Peaks
+from .fields.grid import Grid
 from .interfaces.aec import env, raw_env
 from .interfaces.batch import batch_env
 from .interfaces.parallel import parallel_env
@@ -21,12 +22,13 @@ from .team.view import View, observe
 
 if TYPE_CHECKING:
     from .evaluation.episodes import Results, evaluate
-    from .fields.files.loading import load_field
+    from .fields.files.loading import load_field, load_grid
 
 __all__ = [
     "Belief",
     "CostStep",
     "Crops",
+    "Grid",
     "Hazard",
     "Mission",
     "Moats",
@@ -43,6 +45,7 @@ __all__ = [
     "evaluate",
     "get_scenario",
     "load_field",
+    "load_grid",
     "load_policy",
     "observe",
     "parallel_env",
@@ -57,6 +60,7 @@ _LAZY = {
     "Results": ".evaluation.episodes",
     "evaluate": ".evaluation.episodes",
     "load_field": ".fields.files.loading",
+    "load_grid": ".fields.files.loading",
 }
 
 

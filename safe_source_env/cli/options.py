@@ -1,5 +1,6 @@
 """The options that change a scenario, shared by `run` and `bench`."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable
 from pathlib import Path
@@ -7,15 +8,15 @@ from typing import Annotated, Any
 
 import typer
 
-from ..fields.files.options import OPTION_NAMES
+from ..fields.files.options import Options
 from ..policies.literals import parse_values
 
 POLICY_HELP = "A name, `module:attribute` or a checkpoint, with any parameters: `'safesearch(rho=3)'`."
 SCENARIO_HELP = "A name or a TOML file."
 
 
-def _field_option(help: str, **options: Any) -> Any:
-    return typer.Option(help=help, rich_help_panel="Your own field", show_default=False, **options)
+def _field_option(help: str, *flags: str, **options: Any) -> Any:
+    return typer.Option(*flags, help=help, rich_help_panel="Your own field", show_default=False, **options)
 
 
 def _scenario_options(
@@ -32,20 +33,26 @@ def _scenario_options(
     field: Annotated[
         Path | None, _field_option("A field's file. Also `--set` b, c and noise_variance, in its units.")
     ] = None,
-    value: Annotated[str | None, _field_option("Its column, band, variable or array.")] = None,
-    shape: Annotated[
-        str | None, _field_option("The grid to shrink or interpolate it to.", metavar="ROWS,COLS")
-    ] = None,
-    keep: Annotated[
-        str | None, _field_option("The dangerous side, which survives shrinking.", metavar="min|max")
-    ] = None,
-    nodata: Annotated[float | None, _field_option("The number that marks missing data.")] = None,
-    layout: Annotated[str | None, _field_option("What a CSV file holds.", metavar="grid|points")] = None,
-    x: Annotated[str | None, _field_option("The CSV column that grows eastwards.")] = None,
-    y: Annotated[str | None, _field_option("The CSV column that grows northwards.")] = None,
-    decimal: Annotated[str | None, _field_option("A CSV file's decimal mark.", metavar=".|,")] = None,
 ) -> None:
     """Only its signature is used."""
+
+
+def _file_option(option: dataclasses.Field[Any]) -> inspect.Parameter:
+    """One of `load_field`'s options, as Typer wants it declared."""
+    about, flag = option.metadata, f"--{option.name}"
+    annotation: Any
+    if option.default is False:
+        annotation = Annotated[bool | None, _field_option(about["help"], flag)]
+    else:
+        annotation = Annotated[str | None, _field_option(about["help"], flag, metavar=about["form"])]
+    return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _parsed(option: dataclasses.Field[Any], typed: str | bool) -> Any:
+    try:
+        return option.metadata["parse"](typed) if isinstance(typed, str) else typed
+    except ValueError as error:
+        raise ValueError(f"--{option.name} takes {option.metadata['form']}, not {typed!r}") from error
 
 
 def with_scenario_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -53,16 +60,19 @@ def with_scenario_options(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command)
     *own, _ = signature.parameters.values()
     shared = inspect.signature(_scenario_options).parameters.values()
-    vars(command)["__signature__"] = signature.replace(parameters=[*own, *shared])
+    of_file = map(_file_option, dataclasses.fields(Options))
+    vars(command)["__signature__"] = signature.replace(parameters=[*own, *shared, *of_file])
     return command
 
 
 def given_settings(given: dict[str, Any]) -> dict[str, list[Any]]:
     """The values of each setting, from a command's `--set` and `--field` options."""
     settings: dict[str, list[Any]] = {}
-    options = {name: given[name] for name in OPTION_NAMES if given[name] is not None}
-    if "shape" in options:
-        options["shape"] = parse_values(options["shape"].replace("x", ","))
+    options = {
+        option.name: _parsed(option, given[option.name])
+        for option in dataclasses.fields(Options)
+        if given[option.name] is not None
+    }
     if file := given["field"]:
         settings["field"] = [{"file": Path(file).expanduser().absolute(), **options}]
     elif options:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from safe_source_env.fields.files.loading import load_field
+from safe_source_env import load_field
 
 
 @pytest.fixture
@@ -63,3 +63,18 @@ def test_longitudes_may_cross_the_date_line(load):
 def test_a_line_of_points_is_refused(load, y):
     with pytest.raises(ValueError, match="one line"):
         load([0, 1, 2], y, [1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("header", "spread", "stray", "repeats"),
+    [("lon,lat,z", 0.01, 0, 1), ("lon,lat,z", 20, 0, 30), ("x,y,z", 0.01, 0, 30), ("x,y,z", 1, -9999, 1)],
+)
+def test_a_row_with_no_fix_is_refused_by_its_line(load, header, spread, stray, repeats):
+    x, y = np.random.default_rng(4).uniform(0, spread, (2, 20)) + np.array([[120], [40]])
+    lost = [stray] * repeats
+    with pytest.raises(ValueError, match="line 22 lies far from the rest"):
+        load([*x, *lost], [*y, *lost], range(20 + repeats), header=header)
+
+
+def test_a_survey_may_include_the_origin(load):
+    assert_array_equal(load([0, 1] * 2, [1, 1, 0, 0], range(4), header="lon,lat,z"), [[0, 1], [2, 3]])

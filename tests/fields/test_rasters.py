@@ -1,11 +1,15 @@
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import netcdf_file
 
-from safe_source_env.fields.files.loading import load_field
+import safe_source_env as sse
+from safe_source_env import load_field
 
 rasterio = pytest.importorskip("rasterio")
+pytest.importorskip("rasterio.shutil")
 Affine = rasterio.Affine
 
 FIELD = np.arange(12.0).reshape(3, 4)
@@ -111,3 +115,51 @@ def test_a_vast_raster_is_refused_unread(tmp_path):
     rasterio.open(tmp_path / "vast.tif", "w", "GTiff", 100_000, 100_000, 1, **profile).close()
     with pytest.raises(ValueError, match="2,048 cells a side; pass shape="):
         load_field(tmp_path / "vast.tif")
+
+
+@pytest.mark.parametrize(
+    ("driver", "name"),
+    [
+        ("GTiff", "a.gtif"),
+        ("GSAG", "a.grd"),
+        ("GS7BG", "a.grd"),
+        ("HFA", "a.img"),
+        ("EHdr", "a.flt"),
+        ("AAIGrid", "a.txt"),
+    ],
+)
+def test_rasters_are_known_by_content(tmp_path, driver, name):
+    source = geotiff(tmp_path, FIELD.astype("float32"), nodata=5)
+    rasterio.shutil.copy(source, tmp_path / name, driver=driver)
+    assert_array_equal(load_field(tmp_path / name), np.where(FIELD == 5, np.nan, FIELD))
+    assert_array_equal(sse.load_grid(tmp_path / name).centres((2, 3)), (535, 875))
+
+
+def test_an_esri_grid_named_as_text_needs_no_extra(tmp_path, monkeypatch):
+    rasterio.shutil.copy(geotiff(tmp_path, FIELD, nodata=5), tmp_path / "field.txt", driver="AAIGrid")
+    monkeypatch.setitem(sys.modules, "rasterio", None)
+    assert_array_equal(load_field(tmp_path / "field.txt"), np.where(FIELD == 5, np.nan, FIELD))
+
+
+@pytest.mark.parametrize(
+    ("virtual", "opened"),
+    [("a.vrt", "a.vrt"), ("a.tif", "a.tif"), ("field.tif.msk", "field.tif"), ("field.tif.ovr", "field.tif")],
+)
+def test_a_format_that_points_to_other_files_is_never_opened(tmp_path, virtual, opened):
+    rasterio.shutil.copy(geotiff(tmp_path, FIELD), tmp_path / virtual, driver="VRT")
+    with pytest.raises(ValueError, match="no supported format"):
+        load_field(tmp_path / opened)
+
+
+def test_bands_are_frames(tmp_path):
+    path = geotiff(tmp_path, FIELD, FIELD + 1)
+    assert_array_equal(load_field(path, time="all"), [FIELD, FIELD + 1])
+    assert_array_equal(load_field(path, time=2), FIELD + 1)
+
+
+@pytest.mark.parametrize("transform", [NORTH_UP, Affine(-10, 0, 540, 0, 10, 870)])
+def test_the_grid_is_turned_and_shrunk_with_the_field(tmp_path, transform):
+    path = geotiff(tmp_path, FIELD, transform=transform, crs="EPSG:32633")
+    assert sse.load_grid(path, shape=(1, 2), keep="min") == sse.Grid(
+        (500, 900), (20, 30), (1, 2), "EPSG:32633"
+    )

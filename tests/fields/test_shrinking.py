@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from safe_source_env import load_field
 from safe_source_env.fields.files import shrinking
-from safe_source_env.fields.files.loading import load_field
 
 
 @pytest.mark.parametrize("keep", ["min", "max"])

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from safe_source_env import load_field
 from safe_source_env.fields.files import cells
-from safe_source_env.fields.files.loading import load_field
 
 FIELD = [[1.5, -2.25, 1300.5, 4], [5, np.nan, 7, 8.5]]
 BARE = "1.5,-2.25,1300.5,4\n5,,7,8.5\n"
@@ -88,7 +88,7 @@ def test_every_bit_survives(tmp_path):
     [
         ("", "no rows"),
         ("x,y,z\n", "no rows"),
-        ("1,2,3\n4,5,6\n", 'layout="grid" or layout="points"'),
+        ("1,2,3\n4,5,6\n7,8,0\n", 'layout="grid" or layout="points"'),
         ("e,n,depth,salt\n1,2,3,4\n", 'layout="grid" or layout="points"'),
         ("x,y,depth,salt\n1,2,3,4\n", "value= to pick one of 'depth', 'salt'"),
         ("1,234\t5\n", "decimal="),
@@ -115,3 +115,45 @@ def test_text_past_the_limit_is_refused(load, monkeypatch):
     monkeypatch.setattr(cells, "MAX_BYTES", 10)
     with pytest.raises(ValueError, match="over the limit"):
         load(GRID)
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["GPS_Lat,GPS_Lon", "GPSLatitude,GPSLongitude", "fix.lat,fix.lng", "pos_y,pos_x", "lat_wgs84,lon_wgs84"],
+)
+def test_latitude_may_come_first_under_any_name(load, names):
+    assert_array_equal(load(f"{names},cpm\n51,8,1\n51,9,2\n50,8,3\n50,9,4\n", value="cpm"), [[1, 2], [3, 4]])
+
+
+def test_unknown_names_are_not_taken_in_order(load):
+    with pytest.raises(ValueError, match="pass x= and y="):
+        load("Breite,Länge,cpm\n51,8,1\n51,9,2\n50,8,3\n50,9,4\n", value="cpm")
+
+
+@pytest.mark.parametrize("name", ["log.xyz", "log.csv"])
+@pytest.mark.parametrize("kind", ["lattice", "numbered", "scattered", "long"])
+def test_nameless_points_with_more_columns_are_not_taken_for_a_grid(tmp_path, name, kind):
+    rng = np.random.default_rng(0)
+    places = {
+        "lattice": np.argwhere(np.ones((3, 2))),
+        "numbered": np.c_[range(6), np.argwhere(np.ones((3, 2)))],
+        "scattered": rng.uniform(0, 0.1, (9, 2)) + np.array([40, 120]),
+        "long": rng.uniform(size=(3000, 2)),
+    }[kind]
+    np.savetxt(tmp_path / name, np.c_[places, rng.uniform(0, 50, (len(places), 2))])
+    with pytest.raises(ValueError, match='layout="grid" or layout="points"'):
+        load_field(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["unit", "Units", "dose_unit"])
+def test_mixed_units_are_refused(load, name):
+    text = f"dose,{name},y,x\n1,cpm,1,0\n2,CPM,1,1\n3,usv,0,0\n4,,0,1\n"
+    with pytest.raises(ValueError, match="'cpm', then 'usv' on line 4"):
+        load(text)
+    assert_array_equal(load(text.replace("usv", "cpm")), [[1, 2], [3, 4]])
+    assert_array_equal(load(text.replace(name, "wind_unit")), [[1, 2], [3, 4]])
+
+
+def test_a_high_marker_is_refused(load):
+    with pytest.raises(ValueError, match="nodata=999999"):
+        load("1,2,3,4\n5,999999,7,8\n", layout="grid")

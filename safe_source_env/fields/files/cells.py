@@ -1,11 +1,12 @@
-"""The cells of a delimited text file."""
+"""The cells of a table, and how a text file is split into them."""
 
 import csv
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from .numerals import is_number, parse_numbers
-from .options import Floats
+from .survey import Floats
 
 MAX_BYTES = 128 * 2**20
 DELIMITERS = ";\t| ,"  # in order of preference: a comma may be a decimal mark
@@ -16,23 +17,32 @@ Rows = dict[int, Row]  # by line number
 
 @dataclass(frozen=True)
 class Sheet:
-    """A file's rows, without blank lines."""
+    """A table's rows, without blank lines."""
 
     rows: Rows
-    delimiter: str
+    delimiter: str = ","
+    place: Callable[[int], str] = "line {}".format  # what a message calls a row
 
     def numbers(self, rows: Rows, columns: list[int], decimal: str | None) -> Floats:
         """The numbers in `columns` of `rows`, NaN where a cell is empty or says that data is missing."""
         cells = [row[at] if at < len(row) else "" for row in rows.values() for at in columns]
-        return parse_numbers(cells, len(columns), self.delimiter, decimal, lambda row: list(rows)[row])
+        return parse_numbers(cells, len(columns), self.delimiter, decimal, self.places(rows))
+
+    def places(self, rows: Rows) -> Callable[[int], str]:
+        """What a message calls the first, second and later of `rows`."""
+        return lambda at: self.place(list(rows)[at])
+
+
+def require_small(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"it is over the limit of {MAX_BYTES >> 20} MiB for tables; save it as .npy or GeoTIFF"
+        )
 
 
 def read_sheet(path: Path) -> Sheet:
     """Split a file at the delimiter that sets the most numbers apart."""
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(
-            f"it is over the limit of {MAX_BYTES >> 20} MiB for text; save it as .npy or GeoTIFF"
-        )
+    require_small(path.stat().st_size)
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise ValueError("it is not UTF-8 text; save it as CSV in UTF-8")

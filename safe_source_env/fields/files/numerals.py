@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .options import Floats
+from .survey import Floats
 
 MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "-", "--", "inf", "+inf", "-inf"}
@@ -25,20 +25,36 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
 def is_text(cell: str) -> bool:
     """Whether a cell is neither a number nor a sign of missing data."""
-    return not is_number(cell) and cell.lower() not in MISSING
+    return not is_number(cell) and not is_missing(cell)
+
+
+def spell(cell: object, decimal: str | None) -> str:
+    """A workbook's or DataFrame's cell as text, in which a number keeps its value whatever stands near it."""
+    if isinstance(cell, bool | np.bool_):
+        return str(int(cell))
+    text = str(cell).strip()
+    if not isinstance(cell, float):
+        return text
+    if text[-4:-3] == "." and "e" not in text:
+        text += "0"  # three decimal places could be taken for thousands
+    return text.removesuffix(".0").replace(".", decimal or ".")
 
 
 def parse_numbers(
-    cells: list[str], width: int, delimiter: str, decimal: str | None, line_of: Callable[[int], int]
+    cells: list[str], width: int, delimiter: str, decimal: str | None, place_of: Callable[[int], str]
 ) -> Floats:
     """Cells in reading order as rows of `width` numbers, NaN where data is missing."""
-    text = _EDGE.join(["", *("nan" if cell.lower() in MISSING else cell for cell in cells), ""])
+    text = _EDGE.join(["", *("nan" if is_missing(cell) else cell for cell in cells), ""])
     text = text.replace("−", "-")
 
     def quote(index: int) -> str:
-        return f"{cells[index][:40]!r} on line {line_of(index // width)}"
+        return f"{cells[index][:40]!r} on {place_of(index // width)}"
 
     decimal = decimal or _decimal_mark(text)
     if decimal is None and (unclear := _first_unclear(text, width, delimiter)) is not None:

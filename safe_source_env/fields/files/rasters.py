@@ -1,121 +1,110 @@
-"""GeoTIFF, ESRI ASCII and NetCDF files, through rasterio."""
+"""GeoTIFF and the other rasters of a GIS, through GDAL."""
 
-import re
+import glob
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...support.extras import require
-from .options import Floats, Options, choose, mark_missing
-from .shrinking import fit_grid
+from .layers import ROTATED, Layers, Piece, read_layers
+from .markers import is_among
+from .options import Options, choose
+from .survey import Footprint, Survey
 
-# Naming the driver keeps GDAL from opening formats that point to other files or to the network.
-DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".asc": "AAIGrid", ".nc": "netCDF", ".nc4": "netCDF"}
+# Formats that hold their own data. Others, such as VRT and WMS, can open a network address.
+DRIVERS = [
+    *("GTiff", "HFA", "GPKG", "JP2OpenJPEG", "GRIB", "BAG"),
+    *("AAIGrid", "GRASSASCIIGrid", "GSAG", "GSBG", "GS7BG", "GXF", "ZMap"),
+    *("USGSDEM", "SRTMHGT", "DTED", "BT"),
+    *("AIG", "EHdr", "ENVI", "SAGA", "RST", "RRASTER", "PCRaster"),
+]
 GDAL_SETTINGS = {
-    "AAIGRID_DATATYPE": "Float64",  # the default rounds to 32 bits
+    **{f"{driver}_DATATYPE": "Float64" for driver in ("AAIGRID", "GRASSASCIIGRID", "GXF")},  # not 32 bits
     "GDAL_CACHEMAX": 64 * 2**20,
-    "GDAL_NETCDF_IGNORE_XY_AXIS_NAME_CHECKS": "YES",  # use coordinates that lack CF attributes too
 }
-MAX_BLOCK_ROWS = 1024
-NORTH_NAME = re.compile("y|lat|latitude|northing", re.IGNORECASE)
-NORTH_SIGNS = {"Y", "degrees_north", "projection_y_coordinate"}  # among a coordinate variable's attributes
 
 
-def read_raster(path: Path, options: Options) -> Floats:
-    """The field in one band or variable of a raster file."""
+def read_raster(path: Path, options: Options) -> Survey:
+    """The field in one band of a raster, or a stack of all its bands."""
+    options.forbid("level", "sheet", "decimal", kind="a raster")
     rasterio = require("rasterio", "geo")
-    driver = DRIVERS[path.suffix.lower()]
     try:
         with rasterio.Env(**GDAL_SETTINGS), warnings.catch_warnings():
             warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-            with rasterio.open(path.absolute(), driver=driver) as raster:
-                if raster.count:
-                    band = _band(raster, options.value)
-                    if driver != "netCDF":
-                        return _read_band(raster, band, options)
-                    return _read_variable(path, raster.tags(band)["NETCDF_VARNAME"], raster, band, options)
-                variables = [name.rpartition(":")[2] for name in raster.subdatasets]
-            variable = variables[choose(variables, options.value, "gridded variable")]
-            with rasterio.open(f'NETCDF:"{path.absolute()}":{variable}', driver=driver) as raster:
-                if raster.count > 1:
+            for companion in _companions(path):
+                rasterio.io.DatasetReader(companion, driver=["GTiff", "HFA"]).close()
+            with rasterio.io.DatasetReader(path.absolute(), driver=DRIVERS) as raster:
+                if raster.tags(ns="OVERVIEWS"):
                     raise ValueError(
-                        f"{variable!r} has {raster.count} times or levels; save the one you want"
+                        "it points to overviews in another file; save a plain copy (gdal_translate)"
                     )
-                return _read_variable(path, variable, raster, 1, options)
+                return read_layers(_layers(raster, _bands(raster, options)), options)
     except rasterio.errors.RasterioError as error:
-        raise ValueError(f"it is damaged or not in {driver} format ({error.__cause__ or error})") from error
+        raise ValueError(
+            f"it is damaged or in no supported format ({error.__cause__ or error}); "
+            "save a raster as GeoTIFF, and a table as .csv or .xlsx"
+        ) from error
 
 
-def _band(raster: Any, wanted: str | int | None) -> int:
-    """The number of the band that is `wanted`; a last band of transparency is a mask, not a choice."""
-    names = [
-        raster.descriptions[band - 1] or raster.tags(band).get("NETCDF_VARNAME", "")
-        for band in raster.indexes
-    ]
-    if raster.count > 1 and raster.colorinterp[-1].name == "alpha":
-        names.pop()
-    if len(names) > 1 and len(set(names)) == 1:  # the times or levels of one variable
-        names = [""] * len(names)
-    return choose(names, wanted, "band") + 1
+def _companions(path: Path) -> list[Path]:
+    """Masks and overviews beside a raster, which GDAL would open whatever their format."""
+    beside = path.absolute().parent.glob(f"{glob.escape(path.name)}.*")
+    return [file for file in beside if file.suffix.lower() in (".msk", ".ovr")]
 
 
-def _read_variable(path: Path, name: str, raster: Any, band: int, options: Options) -> Floats:
-    """GDAL takes a NetCDF variable's last dimension for x, and passes over coordinates it cannot use."""
-    with require("netCDF4", "geo").Dataset(path.absolute()) as file:
-        axes = _variable_named(file, name).get_dims()[-2:]
-        transposed = _runs_north(axes[1])
-        has_coordinates = all(axis.name in axis.group().variables for axis in axes)
-    if has_coordinates and raster.transform.is_identity:
-        if min(raster.shape) == 1:
-            raise ValueError("it has one row or column, which GDAL cannot place; save it as .npy or CSV")
-        raise ValueError("its coordinates are not evenly spaced; warp it to a regular grid first (gdalwarp)")
-    if not transposed:
-        return _read_band(raster, band, options)
-    swapped = replace(options, shape=options.shape[::-1] if options.shape else None)
-    return _read_band(raster, band, swapped, transposed=True).T
+def _has_alpha(raster: Any) -> bool:
+    return bool(raster.count > 1 and raster.colorinterp[-1].name == "alpha")
 
 
-def _variable_named(group: Any, name: str) -> Any:
-    """GDAL names a file's only grid without the groups that hold it."""
-    if name.startswith("/") or name in group.variables:
-        return group[name]
-    return next(filter(None, (_variable_named(child, name) for child in group.groups.values())), None)
+def _bands(raster: Any, options: Options) -> list[int]:
+    """The numbers of the bands that serve as frames. A last band of transparency is a mask, not a choice."""
+    if raster.subdatasets and (not raster.count or options.time is not None):
+        raise ValueError(
+            f"it holds {len(raster.subdatasets)} separate rasters; save them as bands (gdal_translate)"
+        )
+    bands = list(raster.indexes[: raster.count - _has_alpha(raster)])
+    if options.time is not None:
+        options.forbid("value", kind="a raster together with time=, since each picks bands")
+        return bands
+    names = [raster.descriptions[band - 1] or "" for band in bands]
+    return [bands[choose(names, options.value, "band")]]
 
 
-def _runs_north(dimension: Any) -> bool:
-    coordinates = dimension.group().variables.get(dimension.name)
-    attributes = () if coordinates is None else map(str, coordinates.__dict__.values())
-    return bool(NORTH_NAME.fullmatch(dimension.name)) or not NORTH_SIGNS.isdisjoint(attributes)
-
-
-def _read_band(raster: Any, band: int, options: Options, *, transposed: bool = False) -> Floats:
-    """The band, north up; or, if its rows are really x, turned so that its transpose is north up."""
+def _layers(raster: Any, bands: list[int]) -> Layers:
     transform = raster.transform
     if transform.b or transform.d or raster.gcps[0]:
-        raise ValueError("its grid is rotated, so no row is northmost; warp it to north-up first (gdalwarp)")
-    declared = raster.nodatavals[band - 1]
-    has_alpha = raster.count > band and raster.colorinterp[-1].name == "alpha"
+        raise ValueError(ROTATED)
+    markers, scales, offsets, has_alpha = raster.nodatavals, raster.scales, raster.offsets, _has_alpha(raster)
 
-    def read(rows: slice, columns: slice) -> Floats:
+    def read(frame: int, rows: slice, columns: slice) -> Piece:
+        at = bands[frame] - 1
         window = (rows.start, rows.stop), (columns.start, columns.stop)
-        stored = raster.read(band, window=window)
-        values = mark_missing(stored, declared if options.nodata is None else options.nodata)
+        stored = raster.read(bands[frame], window=window)
         # GDAL's mask stands for just one of a mask band, the marker and transparency; a file may have all.
-        values[raster.read_masks(band, window=window) == 0] = np.nan
-        if declared is not None:
-            values[stored == declared] = np.nan
+        missing = raster.read_masks(bands[frame], window=window) == 0
+        if markers[at] is not None:
+            missing |= is_among(stored, [markers[at]])
         if has_alpha:
-            values[raster.read(raster.count, window=window) == 0] = np.nan
-        return values * float(raster.scales[band - 1]) + float(raster.offsets[band - 1])
+            missing |= raster.read(raster.count, window=window) == 0
+        return Piece(np.ma.masked_array(stored * np.float64(scales[at]) + offsets[at], missing), stored)
 
-    return fit_grid(
+    placed = not transform.is_identity
+    return Layers(
         read,
         raster.shape,
-        options,
-        block_rows=min(raster.block_shapes[band - 1][0], MAX_BLOCK_ROWS),
-        south_first=(transform.e > 0 and not transform.is_identity) != transposed,  # identity: no coordinates
-        east_first=(transform.a < 0) != transposed,
+        len(bands),
+        _footprint(raster) if placed else None,
+        south_first=placed and transform.e > 0,
+        east_first=transform.a < 0,
+        block_rows=raster.block_shapes[bands[0] - 1][0],
+        declares_marker=markers[bands[0] - 1] is not None,
     )
+
+
+def _footprint(raster: Any) -> Footprint:
+    transform = raster.transform
+    width, height = transform.a * raster.width, transform.e * raster.height
+    crs = raster.crs.to_string() if raster.crs else None
+    return Footprint(transform.c + min(width, 0), transform.f + max(height, 0), abs(width), abs(height), crs)

@@ -5,9 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from ...support.checks import MAX_SIDE
-from .options import Floats, Integers, Options
+from .options import Options
+from .survey import Floats, Integers
 
 PIECE_CELLS = 2**21
+MAX_BLOCK_ROWS = 1024
 KEEP_ADVICE = 'pass keep="min" if low values are the dangerous ones, or keep="max" if high values are'
 
 
@@ -23,7 +25,7 @@ def target_shape(stored: tuple[int, int], options: Options) -> tuple[int, int]:
                 "pass shape= and keep= to shrink it"
             )
         return stored
-    rows, columns = map(int, options.shape)
+    rows, columns = options.shape
     if rows > stored[0] or columns > stored[1]:
         raise ValueError(f"shape={(rows, columns)} is larger than its {size} grid, which can only shrink")
     if (rows, columns) != stored and options.keep is None:
@@ -57,6 +59,7 @@ def fit_grid(
     shape = target_shape(stored, options)
     merge, loser = merger(options.keep)
     field = np.full(shape, loser)
+    block_rows = min(block_rows, MAX_BLOCK_ROWS)
     height = block_rows * max(1, PIECE_CELLS // (block_rows * stored[1]))
     width = max(1, PIECE_CELLS // height)
 

@@ -1,38 +1,55 @@
-"""CSV files that hold a grid, or one reading a row."""
+"""Tables that hold a grid, or one reading a row."""
 
-import re
-from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from .cells import Row, Rows, Sheet, read_sheet
-from .numerals import is_number, is_text
-from .options import Floats, Options, choose, mark_missing
-from .points import grid_points
-from .shrinking import fit_grid, target_shape
+from .columns import axis_columns, is_longitude, is_numbered, point_columns, stems, unit_columns
+from .layers import read_stack
+from .layouts import MAX_POINT_COLUMNS, could_be_points, unclear_layout
+from .numerals import is_missing, is_number, is_text
+from .options import Options
+from .points import read_points
+from .shrinking import target_shape
+from .survey import Floats, Survey
 
-UNIT = r"([\s_(\[].*)?"  # as in "x (m)" and "lat_deg"
-LONGITUDE = re.compile(rf"(lon|long|lng|longitude){UNIT}", re.IGNORECASE)
-AXIS_NAMES = {
-    "x": re.compile(rf"(utm_?)?(x|east|easting){UNIT}|{LONGITUDE.pattern}", re.IGNORECASE),
-    "y": re.compile(rf"(utm_?)?(y|north|northing|lat|latitude){UNIT}", re.IGNORECASE),
-}
 SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 
 
-def read_table(path: Path, options: Options) -> Floats:
+def read_text(path: Path, options: Options) -> Survey:
     """The field in a delimited text file."""
+    options.forbid("sheet", kind="a text file")
     sheet = read_sheet(path)
-    header, body = _header_and_body(sheet.rows)
-    if (options.layout or _layout(header, body, options)) == "points":
+    header, body = header_and_body(sheet.rows)
+    named_for_points = path.suffix.lower() == ".xyz" and 3 <= _width(body) <= MAX_POINT_COLUMNS
+    if named_for_points and options.layout is None and _layout(header, body, options) == "grid":
+        raise unclear_layout(_width(body))
+    return read_table(sheet, header, body, _with_declared_marker(sheet, options))
+
+
+def _with_declared_marker(sheet: Sheet, options: Options) -> Options:
+    """A grid that a GIS exported as text names its marker in the lines above it."""
+    for line, row in islice(sheet.rows.items(), 10):
+        name, *rest = " ".join(row).split() or [""]
+        if name.lower() == "nodata_value" and rest:
+            marker = sheet.numbers({line: tuple(rest)}, [0], options.decimal).item()
+            return replace(options, nodata=[*options.markers, marker])
+    return options
+
+
+def read_table(sheet: Sheet, header: Row, body: Rows, options: Options) -> Survey:
+    """The field in the rows `body` of a sheet, whose columns are named by `header` unless it is empty."""
+    options.forbid("level", kind="a table")
+    if _layout(header, body, options) == "points":
         return _read_points(sheet, header, body, options)
-    if (options.value, options.x, options.y) != (None, None, None):
-        raise ValueError("value=, x= and y= name columns of points, and do not apply to a grid")
+    options.forbid("value", kind="a table that holds a grid")
     return _read_grid(sheet, header, body, options)
 
 
-def _header_and_body(rows: Rows) -> tuple[Row, Rows]:
+def header_and_body(rows: Rows) -> tuple[Row, Rows]:
     """The column names (empty if there are none) and the data, without titles, notes and empty margins."""
     kept = [line for line, row in rows.items() if not _is_note(row)]
     start = next((line for line in kept if _is_data(rows[line])), None)
@@ -53,11 +70,11 @@ def _header(above: list[Row], first: Row) -> Row:
     """Of the rows `above` the data's `first`, the last that names x and y, or else the last that fits it."""
     above = [row[1:] if row[0] == "#" else (row[0].lstrip("# "), *row[1:]) for row in reversed(above)]
     for row in above:
-        if all(_axis_columns(row, axis) for axis in "xy") and sum(map(bool, row)) >= 3:
+        if all(axis_columns(row, axis) for axis in "xy") and sum(map(bool, row)) >= 3:
             return row
     for row in above:
         if max(2, sum(map(bool, first)) - 1) <= sum(map(bool, row)) <= len(first):
-            lacks_corner = len(row) == len(first) - 1 and first[-1] and len(_stems(row)) == 1
+            lacks_corner = len(row) == len(first) - 1 and first[-1] and len(stems(row)) == 1
             return ("", *row) if lacks_corner else row  # R leaves the column of row names out
     return ()
 
@@ -78,95 +95,70 @@ def _is_data(row: Row) -> bool:
     return numbers >= 2 or (is_number(row[0]) and texts == 1)
 
 
-def _stems(names: Iterable[str]) -> set[str]:
-    """Column names without their digits: a grid's, such as V1, V2 and V3, share one stem."""
-    return {re.sub(r"\d+", "", name) for name in names if name}
-
-
-def _axis_columns(header: Row, axis: str) -> list[int]:
-    """The columns whose name says that they hold `axis`; y_1 beside y_2 is a grid's label instead."""
-    return [
-        at for at, name in enumerate(header) if AXIS_NAMES[axis].fullmatch(name) and not name[-1].isdigit()
-    ]
-
-
 def _layout(header: Row, body: Rows, options: Options) -> str:
+    """What the options or the column names say. A grid's numbers may still raise a doubt."""
+    if options.layout is not None:
+        return options.layout
     names = [name for name in header if name]
-    lettered = names[:3] == ["A", "B", "C"]
     if (options.value, options.x, options.y) != (None, None, None):
         return "points"
-    if not lettered and all(_axis_columns(header, axis) for axis in "xy"):
+    if names[:3] != ["A", "B", "C"] and all(axis_columns(header, axis) for axis in "xy"):
         return "points"
-    numbered = lettered or len(_stems(names[1:])) <= 1
-    width = len({at for row in list(body.values())[:100] for at, cell in enumerate(row) if cell})
-    if width == 3 or (width > 3 and not numbered):
-        raise ValueError(
-            f'its {width} columns could be a grid or x, y, value rows; pass layout="grid" or layout="points"'
-        )
+    width = _width(body)
+    if width >= 3 and not (is_numbered(names) or (width > 3 and is_numbered(names[1:]))):
+        raise unclear_layout(width)
+    if width == 3 and len(body) >= 3:
+        raise unclear_layout(width)
     return "grid"
 
 
-def _read_points(sheet: Sheet, header: Row, body: Rows, options: Options) -> Floats:
-    body = {line: row for line, row in body.items() if any(row) and row != header}
+def _width(body: Rows) -> int:
+    return len({at for row in islice(body.values(), 100) for at, cell in enumerate(row) if cell})
+
+
+def _read_points(sheet: Sheet, header: Row, body: Rows, options: Options) -> Survey:
+    body = {line: row for line, row in body.items() if not all(map(is_missing, row)) and row != header}
     used = sorted({at for row in body.values() for at, cell in enumerate(row) if cell})
+    if not used:
+        raise ValueError("it holds no points")
     if header and used[-1] >= len(header):
         line = next(line for line, row in body.items() if any(row[len(header) :]))
-        raise ValueError(f"line {line} has more cells than the header, which has {len(header)}")
+        raise ValueError(f"{sheet.place(line)} has more cells than the header, which has {len(header)}")
     if not header:
-        _require_equal_rows(body, used[-1] + 1)
+        _require_equal_rows(sheet, body, used[-1] + 1)
     names = header or ("",) * (used[-1] + 1)
-    columns = [at for at, name in enumerate(names) if name or (not header and at in used)]
-    if len(columns) < 3:
-        raise ValueError(f"points need three columns, x, y and a value, and it has {len(columns)}")
-    x, y, value = _point_columns(names, columns, body, options)
-    numbers = sheet.numbers(body, [x, y, value], options.decimal)
-    unplaced = ~np.isfinite(numbers[:, :2]).all(axis=1)
-    if unplaced.any():
-        raise ValueError(f"line {list(body)[unplaced.argmax()]} lacks its x or y")
-    east, north, values = numbers[:, 0], numbers[:, 1], mark_missing(numbers[:, 2], options.nodata)
-    if np.isnan(values).all():
-        raise ValueError("its value column has no data")
-    if LONGITUDE.fullmatch(names[x]) and np.abs(north).max() <= 90:
-        east = min(east, east % 360, key=np.ptp)  # a survey may cross the date line
-        east = east * np.cos(np.radians(north.mean()))  # degrees of longitude are the shorter ones
-    return grid_points(east, north, values, options)
+    columns = [at for at, name in enumerate(names) if name] if header else used
+
+    def holds_numbers(column: int) -> bool:
+        return any(is_number(row[column]) for row in body.values() if column < len(row))
+
+    x, y, value = point_columns(names, columns, options, holds_numbers)
+    for column in unit_columns(names, value):
+        _require_one_unit(sheet, body, column)
+    east, north, stored = sheet.numbers(body, [x, y, value], options.decimal).T
+    return read_points(east, north, stored, options, place=sheet.places(body), degrees=is_longitude(names[x]))
 
 
-def _point_columns(names: Row, columns: list[int], body: Rows, options: Options) -> tuple[int, int, int]:
-    """Which of `columns` hold x, y and the value: as asked, by their names, or else in that order."""
-    found = {}
-    for role, wanted in ("x", options.x), ("y", options.y), ("value", options.value):
-        if wanted is not None:
-            found[role] = choose(names, wanted, "column", role)
-    for axis in "xy":
-        matches = [at for at in _axis_columns(names, axis) if at not in found.values()]
-        if axis not in found and len(matches) == 1:
-            found[axis] = matches[0]
-    rest = [at for at in columns if at not in found.values()]
-    if "x" not in found and "y" not in found and (len(columns) == 3 or not any(names)):
-        found["x"], found["y"], *rest = rest
-    if "x" not in found or "y" not in found:
-        raise ValueError(f"pass x= and y= to say which of its columns {list(names[:20])} hold east and north")
-    if "value" not in found:
-        rest = [
-            at for at in rest if any(is_number(row[at]) for row in body.values() if at < len(row))
-        ] or rest
-        labels = [names[at] or str(at + 1) for at in rest]
-        found["value"] = rest[choose(labels, None, "value column")]
-    if len(set(found.values())) < 3:
-        raise ValueError("x, y and value must be three different columns")
-    return found["x"], found["y"], found["value"]
+def _require_one_unit(sheet: Sheet, body: Rows, column: int) -> None:
+    units = {line: row[column] for line, row in body.items() if column < len(row) and is_text(row[column])}
+    first = next(iter(units.values()), "")
+    for line, unit in units.items():
+        if unit.casefold() != first.casefold():
+            raise ValueError(
+                f"its readings are in several units: {first!r}, then {unit!r} on {sheet.place(line)}; "
+                "keep one unit's rows, for example in a DataFrame, and load those"
+            )
 
 
-def _read_grid(sheet: Sheet, header: Row, body: Rows, options: Options) -> Floats:
+def _read_grid(sheet: Sheet, header: Row, body: Rows, options: Options) -> Survey:
     for line, row in body.items():
         if not any(row):  # dropping it could take a wall away, and keeping it could add one
             raise ValueError(
-                f"line {line} is a row of empty cells inside the grid; "
+                f"{sheet.place(line)} is a row of empty cells inside the grid; "
                 "delete it, or write nan in its cells if it is missing data"
             )
     used = sorted({at for row in (header, *body.values()) for at, cell in enumerate(row) if cell})
-    _require_equal_rows(body, used[-1] + 1)
+    _require_equal_rows(sheet, body, used[-1] + 1)
     columns = list(range(used[0], used[-1] + 1))
     first, *others = body.values()
     row_labels = [row[columns[0]] for row in body.values()]
@@ -176,21 +168,23 @@ def _read_grid(sheet: Sheet, header: Row, body: Rows, options: Options) -> Float
         body, columns = dict(list(body.items())[1:]), columns[1:]  # as pandas writes a frame
     elif all(map(is_text, row_labels)) or (any(header) and _labels_rows(header, columns[0])):
         columns = columns[1:]
-    shape = len(body), len(columns)
-    target_shape(shape, options)  # refuse before converting
-    values = mark_missing(sheet.numbers(body, columns, options.decimal), options.nodata)
+    if len(columns) > MAX_POINT_COLUMNS:
+        target_shape((len(body), len(columns)), options)  # refuse before converting
+    values = sheet.numbers(body, columns, options.decimal)
+    if options.layout is None and could_be_points(values):
+        raise unclear_layout(len(columns))
     if options.layout is None and not header and _begins_with_labels(values):
         raise ValueError(
-            f"line {next(iter(body))} looks like column numbers or coordinates; "
+            f"{sheet.place(next(iter(body)))} looks like column numbers or coordinates; "
             'delete the labels, or pass layout="grid" if they are readings'
         )
-    return fit_grid(lambda rows, columns: values[rows, columns], shape, options)
+    return read_stack(values[None], options)
 
 
-def _require_equal_rows(body: Rows, width: int) -> None:
+def _require_equal_rows(sheet: Sheet, body: Rows, width: int) -> None:
     for line, row in body.items():
         if len(row) < width:
-            raise ValueError(f"line {line} has {len(row)} cells, and other lines have {width}")
+            raise ValueError(f"{sheet.place(line)} has {len(row)} cells, and others have {width}")
 
 
 def _counting(count: int) -> list[str]:
@@ -200,7 +194,7 @@ def _counting(count: int) -> list[str]:
 def _labels_rows(header: Row, column: int) -> bool:
     """Whether a grid's first column is set apart from numbered ones, as in `,V1,V2` and `row,c1,c2`."""
     first, *others = header[column:] or ("",)
-    return not first or (len(others) > 1 and len(_stems(others)) == 1 and _stems([first]) != _stems(others))
+    return not first or (len(others) > 1 and len(stems(others)) == 1 and stems([first]) != stems(others))
 
 
 def _begins_with_labels(values: Floats) -> bool:
