@@ -14,7 +14,7 @@ FORMS = {
     "text": LOG.astype(str),
     "indexed": LOG.set_index(["lat", "lon"]),
     "pivoted": LOG.pivot(index="lat", columns="lon", values="dose"),
-    "with other columns": LOG.assign(when=pd.Timestamp("2024-05-01 12:00"), site="lake", unit="cpm"),
+    "with other columns": LOG.assign(when=pd.Timestamp("2024-05-01 12:00"), day="31.01.2024", unit="cpm"),
     "shuffled": LOG.iloc[[4, 1, 0, 5, 3, 2]],
 }
 
@@ -35,6 +35,7 @@ def test_a_decimal_mark_is_for_text_only():
     [
         (LOG[LOG.dose > 99], "it is empty"),
         (LOG.assign(lon=LOG.lon.where(LOG.index != 3)).iloc[2:], "row 3 lacks its x or y"),
+        (FORMS["pivoted"].rename_axis(columns=None), "'lat' say that the first row is not northmost"),
         (pd.DataFrame(LOG.to_numpy()), 'layout="grid" or layout="points"'),
     ],
 )
@@ -55,3 +56,12 @@ def test_workbooks_with_titles_margins_and_several_sheets(tmp_path):
         load_field(path)
     for sheet in "Bare", "Labelled", "Map", "Log", 4:
         assert_array_equal(load_field(path, sheet=sheet), FIELD)
+
+
+def test_a_sheet_of_notes_is_passed_over(tmp_path):
+    with pd.ExcelWriter(tmp_path / "survey.xlsx") as book:
+        pd.DataFrame({"Surveyed by": ["Year"], "the harbour office": [2024]}).to_excel(
+            book, sheet_name="Notes", index=False
+        )
+        LOG.to_excel(book, sheet_name="Log", index=False)
+    assert_array_equal(load_field(tmp_path / "survey.xlsx"), FIELD)

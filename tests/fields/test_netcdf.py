@@ -83,6 +83,11 @@ def test_axes_are_known_by_any_of_their_marks(write, north, east):
     assert sse.load_grid(path) == sse.Grid((6.5, 51.5), 1, (2, 3))
 
 
+@pytest.mark.parametrize("dimensions", ["nx ny", "rlon rlat", "lon2 lat2"])
+def test_axes_without_coordinates_are_known_by_name(write, dimensions):
+    assert_array_equal(sse.load_field(write(depth=(dimensions, FIELD[::-1].T, {}))), FIELD)
+
+
 def test_axes_may_also_be_listed_as_coordinates(write):
     path = write(**AXES, depth=("lon lat", FIELD.T, {"coordinates": "lat lon"}))
     assert_array_equal(sse.load_field(path), FIELD)
@@ -113,7 +118,7 @@ def test_a_rotated_grid_is_refused(write):
         sse.load_field(write(**axes, depth=("j i", FIELD, {"coordinates": "lat lon"})))
 
 
-def test_slightly_spaced_uneven_latitudes_are_refused(write):
+def test_close_but_uneven_latitudes_are_refused(write):
     axes = {"lat": ("lat", [54.02, 54.019, 54.018, 54.017, 54], NORTH), "lon": ("lon", [7, 7.001], EAST)}
     with pytest.raises(ValueError, match="'lat' is not evenly spaced"):
         sse.load_field(write(**axes, depth=("lat lon", np.ones((5, 2)), {})))

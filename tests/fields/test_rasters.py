@@ -151,6 +151,13 @@ def test_a_format_that_points_to_other_files_is_never_opened(tmp_path, virtual, 
         load_field(tmp_path / opened)
 
 
+def test_overviews_kept_elsewhere_are_never_opened(tmp_path):
+    with rasterio.open(path := geotiff(tmp_path, FIELD), "r+") as raster:
+        raster.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=str(tmp_path / "other.vrt"))
+    with pytest.raises(ValueError, match="overviews in another file"):
+        load_field(path)
+
+
 def test_bands_are_frames(tmp_path):
     path = geotiff(tmp_path, FIELD, FIELD + 1)
     assert_array_equal(load_field(path, time="all"), [FIELD, FIELD + 1])

@@ -14,7 +14,7 @@ from .damage import blaming_the_file
 from .numerals import spell
 from .options import Options, choose
 from .survey import Survey
-from .tables import header_and_body, read_table
+from .tables import header_and_body, holds_data, read_table
 
 BYTES_PER_CELL = 200  # as text, with the copies that parsing makes
 NAMELESS = re.compile(r"Unnamed: \d+")  # what pandas calls a column whose header was empty
@@ -42,7 +42,7 @@ def read_frame(frame: pd.DataFrame, options: Options) -> Survey:
 
 
 def read_workbook(path: Path, options: Options) -> Survey:
-    """The field in a workbook's only sheet that holds anything, or in the one that `options.sheet` names."""
+    """The field in a workbook's only sheet of numbers, or in the one that `options.sheet` names."""
     with blaming_the_file("an Excel workbook"), zipfile.ZipFile(path) as archive:
         unpacked_size = sum(member.file_size for member in archive.infolist())
     require_small(unpacked_size)
@@ -51,9 +51,11 @@ def read_workbook(path: Path, options: Options) -> Survey:
         sheets = pd.read_excel(
             path, None, header=None, dtype=object, keep_default_na=False, engine="openpyxl"
         )
-    names = [name for name, cells in sheets.items() if options.sheet is not None or not cells.empty]
-    cells = sheets[names[choose(names, options.sheet, "sheet", "sheet")]]
-    sheet = Sheet(_spelled(cells, options), place="row {}".format)
+    tables = {name: _spelled(cells, options) for name, cells in sheets.items()}
+    names = list(tables)
+    if options.sheet is None:
+        names = [name for name in names if holds_data(tables[name])] or names
+    sheet = Sheet(tables[names[choose(names, options.sheet, "sheet", "sheet")]], place="row {}".format)
     return read_table(sheet, *header_and_body(sheet.rows), options)
 
 

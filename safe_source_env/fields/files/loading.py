@@ -7,7 +7,7 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -58,7 +58,7 @@ def _with_keywords(
         vars(loader)["__signature__"] = signature.replace(parameters=parameters)
         lines = [f"    {option.name}: {option.metadata['help']}" for option in dataclasses.fields(Options)]
         loader.__doc__ = "\n".join([inspect.getdoc(load) or "", "", "Options:", *lines])
-        return loader
+        return cast("Callable[Concatenate[Source, P], T]", loader)  # `path` may be named too
 
     return decorate
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .columns import axis_columns, is_longitude
+from .damage import blaming_the_file
 from .layers import ROTATED
 from .survey import ROUNDING, Floats
 
@@ -35,7 +36,8 @@ def role_of(name: str, coordinate: Any) -> str | None:
         for role, sign in SIGNS.items():
             if sign.fullmatch(str(getattr(coordinate, attribute, "")).strip()):
                 return role
-    named = [axis for axis in "xy" if axis_columns([name], axis)]
+    bare = re.sub(r"^[nr](?=[xy]$|lat|lon)|\d+$", "", name)  # as in nx, rlat and lon2
+    named = [axis for axis in "xy" if axis_columns([bare], axis)]
     return next(iter(named + [role for role in NAMES if NAMES[role].fullmatch(name)]), None)
 
 
@@ -80,7 +82,7 @@ def _has_places(coordinate: Any) -> bool:
     """Whether a coordinate does more than count its cells."""
     if coordinate is None:
         return False
-    values = _floats(coordinate[:])
+    values = _floats(coordinate)
     return hasattr(coordinate, "units") or not (values[0] in (0, 1) and (np.diff(values) == 1).all())
 
 
@@ -103,20 +105,20 @@ def coordinate_role(variable: Any) -> str | None:
 def _dimension_axis(variable: Any, position: int) -> Axis:
     coordinate = _own_coordinate(variable.get_dims()[position])
     return Axis(
-        position, None if coordinate is None else _even_centres(coordinate, _floats(coordinate[:])[None])
+        position, None if coordinate is None else _even_centres(coordinate, _floats(coordinate)[None])
     )
 
 
 def _along(variable: Any, coordinate: Any) -> Axis:
     """The axis along which a coordinate changes. Three lines each way show whether it is rotated."""
     if coordinate.ndim == 1:
-        lines = {coordinate.dimensions[0]: _floats(coordinate[:])[None]}
+        lines = {coordinate.dimensions[0]: _floats(coordinate)[None]}
     else:
         first_time = (0,) * (coordinate.ndim - 2)
         rows, columns = (slice(None, None, max(1, (side - 1) // 2)) for side in coordinate.shape[-2:])
         lines = {
-            coordinate.dimensions[-2]: _floats(coordinate[*first_time, :, columns]).T,
-            coordinate.dimensions[-1]: _floats(coordinate[*first_time, rows, :]),
+            coordinate.dimensions[-2]: _floats(coordinate, (*first_time, slice(None), columns)).T,
+            coordinate.dimensions[-1]: _floats(coordinate, (*first_time, rows, slice(None))),
         }
     name = max(lines, key=lambda name: (np.ptp(lines[name][0]), -lines[name].shape[1]))
     return Axis(variable.dimensions.index(name), _even_centres(coordinate, lines[name]))
@@ -141,6 +143,7 @@ def _even_centres(coordinate: Any, lines: Floats) -> Floats:
     return centres
 
 
-def _floats(values: Any) -> Floats:
-    floats: Floats = np.ma.filled(values.astype(np.float64), np.nan)
+def _floats(coordinate: Any, where: Any = ...) -> Floats:
+    with blaming_the_file("a whole NetCDF file"):
+        floats: Floats = np.ma.filled(coordinate[where].astype(np.float64), np.nan)
     return floats

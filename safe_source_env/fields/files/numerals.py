@@ -14,7 +14,7 @@ MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "-", "--", "inf", "+inf", "-inf"}
     | {"infinity", "+infinity", "-infinity"}
 )
-_NUMBER = re.compile(r"[-+−]?[.,]?\d+([.,'\u00a0\u202f]\d+)*\.?([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?[.,]?\d+([.,'\u00a0\u202f]\d{3})*([.,]\d+|\.)?([eE][-+]?\d+)?")
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"  # thousands, set apart by one of the given marks
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _EDGE = "\0"  # stands before and after each cell; no text file holds it

@@ -49,6 +49,10 @@ def read_table(sheet: Sheet, header: Row, body: Rows, options: Options) -> Surve
     return _read_grid(sheet, header, body, options)
 
 
+def holds_data(rows: Rows) -> bool:
+    return any(_is_data(row) and any(map(is_number, row)) and not _is_note(row) for row in rows.values())
+
+
 def header_and_body(rows: Rows) -> tuple[Row, Rows]:
     """The column names (empty if there are none) and the data, without titles, notes and empty margins."""
     kept = [line for line, row in rows.items() if not _is_note(row)]
@@ -167,7 +171,9 @@ def _read_grid(sheet: Sheet, header: Row, body: Rows, options: Options) -> Surve
     ):
         body, columns = dict(list(body.items())[1:]), columns[1:]  # as pandas writes a frame
     elif all(map(is_text, row_labels)) or (any(header) and _labels_rows(header, columns[0])):
-        columns = columns[1:]
+        labels, *columns = columns
+        if header and options.layout is None:
+            _require_north_first(sheet, header, body, labels, options)
     if len(columns) > MAX_POINT_COLUMNS:
         target_shape((len(body), len(columns)), options)  # refuse before converting
     values = sheet.numbers(body, columns, options.decimal)
@@ -179,6 +185,19 @@ def _read_grid(sheet: Sheet, header: Row, body: Rows, options: Options) -> Surve
             'delete the labels, or pass layout="grid" if they are readings'
         )
     return read_stack(values[None], options)
+
+
+def _require_north_first(sheet: Sheet, header: Row, body: Rows, labels: int, options: Options) -> None:
+    """A grid's row labels, where their name makes them coordinates, must not say that it lies another way."""
+    misturned = labels in axis_columns(header, "x")
+    if labels in axis_columns(header, "y"):
+        north = sheet.numbers(body, [labels], options.decimal).ravel()
+        misturned = north[0] < north[-1]
+    if misturned:
+        raise ValueError(
+            f"its row labels {header[labels]!r} say that the first row is not northmost; "
+            'put the north row first, or pass layout="grid" to read it as it stands'
+        )
 
 
 def _require_equal_rows(sheet: Sheet, body: Rows, width: int) -> None:
