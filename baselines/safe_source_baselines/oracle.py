@@ -46,7 +46,7 @@ class Oracle(Episodic[_Memory]):
 
     def choose(self, view: View, memory: _Memory) -> Array:
         cols = view.rules.shape[1]
-        agents, here = np.arange(view.rules.num_agents), view.positions @ (cols, 1)
+        agents, here = np.arange(view.rules.num_agents), view.positions[:, 0] * cols + view.positions[:, 1]
         if (memory.routes[agents, here] == NOBODY).any():
             _plan(view, memory, here)
         return np.transpose(np.divmod(memory.routes[agents, here], cols))

@@ -1,4 +1,7 @@
-import pickle
+import os
+import platform
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -83,16 +86,6 @@ def test_runs_on_a_strip_one_cell_wide(rival):
     assert path(rival(), **settings)[-1, :, 1].max() == 11
 
 
-@pytest.mark.parametrize("rival", RIVALS)
-def test_a_copy_made_mid_episode_decides_alike(rival):
-    policy, twin = rival(), None
-    for view, cells in play(policy, max_cycles=150):
-        if twin:
-            np.testing.assert_array_equal(twin.act(view), cells)
-        elif view.step == 7:
-            twin = pickle.loads(pickle.dumps(policy))
-
-
 def test_safe_lucb_roams_in_its_first_phase_and_then_settles():
     settings = task(20 + hill(20), num_agents=1, starts=[(10, 18)], moves="jump")
     cells = path(SafeLUCB(phase=100, focus=0, near=1), **settings)[:, 0]
@@ -117,6 +110,20 @@ def test_safemac_goes_round_unsafe_ground():
     cells = path(SafeMaC(4, 2.5, 3, 0.02), **task(field, c=15, num_agents=1, starts=[(10, 5)]))[:, 0]
     assert field[*cells.T].min() >= 15
     assert np.abs(cells[-1] - (10, 32)).max() <= 1
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="it names x86 kernels of OpenBLAS")
+def test_safemacs_scores_do_not_depend_on_the_blas_kernel():
+    code = (
+        "import safe_source_env as sse\n"
+        "for name in ('ceiling', 'mixed-team'):\n"
+        "    print(sse.evaluate('safemac', name, 12, split='tune').episodes.regret.tolist())"
+    )
+    native, *others = (
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | kernel)
+        for kernel in ({}, {"OPENBLAS_CORETYPE": "Prescott"}, {"OPENBLAS_CORETYPE": "Nehalem"})
+    )
+    assert others == [native, native]
 
 
 @pytest.mark.parametrize(

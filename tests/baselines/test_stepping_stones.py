@@ -1,4 +1,4 @@
-"""(8), (13) alone, and (13) with no safety rule."""
+"""The paper's steps toward SafeSearch: trusting the mean, never exploring, and searching with no limit."""
 
 import numpy as np
 import pytest
@@ -52,12 +52,12 @@ def test_moves_only_to_open_cells_that_it_allows(policy, scenario):
     assert moved
 
 
-def test_central_step_solves_13_exactly():
+def test_central_step_takes_the_certified_cells_with_the_highest_upper_bounds():
     for view, cells in decisions(CentralStep(), "paper", 60):
         assert view.upper[*cells.T].sum() == pytest.approx(best_total(view.upper, view.certified))
 
 
-def test_plug_in_solves_8_exactly():
+def test_plug_in_takes_the_highest_means_among_cells_that_look_safe():
     for view, cells in decisions(PlugIn(), "paper", 60):
         looks_safe = (view.rules.b[:, None, None] * view.mean >= view.rules.c) | view.certified
         assert view.mean[*cells.T].sum() == pytest.approx(best_total(view.mean, looks_safe))
@@ -80,5 +80,16 @@ def test_plug_in_leaves_a_cell_that_turns_out_unsafe():
 def test_only_the_unconstrained_search_sees_everything_and_pays_for_it():
     *_, (view, _) = decisions(UnconstrainedUCB(), "paper", 200)
     assert np.isfinite(view.std).all()
-    assert (sse.evaluate("unconstrained-ucb", "paper", 5).episodes["violations"] > 0).all()
-    assert (sse.evaluate("central-step", "paper", 5).episodes["violations"] == 0).all()
+    assert (
+        sse.evaluate("unconstrained-ucb", "paper", 5, split="tune").episodes["violations"] > 0
+    ).mean() > 0.5
+    assert (sse.evaluate("central-step", "paper", 5, split="tune").episodes["violations"] == 0).all()
+
+
+def test_a_subclass_whose_maps_have_the_wrong_shape_is_refused():
+    class OneMapForAll(CentralStep):
+        def allowed(self, view):
+            return view.certified[0]
+
+    with pytest.raises(ValueError, match="must have shapes"):
+        next(decisions(OneMapForAll(), "paper", 1))

@@ -44,11 +44,8 @@ def entry_costs(
     per_weight = constants.wait_weight / (agent.weight[guard] * agent.radius)
     stride, free = (1 / agent.radius, 0.0) if team.jumps else (1.0, 1.0)
     wait_growth = 1 / constants.wait_doubling_steps
-    background, scale, discount = (
-        team.background,
-        team.scale[FIELD],
-        constants.high_ground_discount / forecast.highest,
-    )
+    discount = constants.high_ground_discount / forecast.highest
+    background, scale = team.background, team.scale[FIELD]
     for cell in range(size):
         height, weight = forecast.heights[cell], safety.weights[cell]
         if guard == FIELD:

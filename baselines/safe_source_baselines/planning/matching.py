@@ -66,7 +66,8 @@ def match_sources(known: Knowledge, worth: Array, labels: Array, delays: Array, 
                 and (best[label] == NOBODY or worth[cell] > worth[best[label]])
             ):
                 best[label] = cell
-        for label, cell in enumerate(best):
+        for label in range(sources):
+            cell = best[label]
             if cell != NOBODY:
                 offer(options[index], _gain(team, worth[cell], delay[cell]), label, cell)
     return assigned_cells(options, stream)

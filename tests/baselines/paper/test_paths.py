@@ -1,4 +1,7 @@
+import ast
 import itertools
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,7 +45,7 @@ def is_a_start_of_a_path(board, path, known):
     return board.safe[there] and senses(here) and here != there and not closed
 
 
-def test_definition_1():
+def test_a_measurable_path_meets_each_condition_of_definition_1():
     ground = board("..x. ....")
     assert ground.is_measurable([(0, 0), (0, 1), (1, 2), (0, 3)])
     assert not ground.is_measurable([(0, 1), (0, 2), (0, 3)])  # (i)
@@ -102,11 +105,22 @@ def test_proposition_2_i_holds():
 
 
 def test_proposition_2_ii_fails_as_printed():
-    """Knowing more lets a path step aside and come back, so the longest one grows."""
+    """A visit to a known cell closes no other, so knowing one more cell lets the longest path grow."""
     ground, start, goal = board(".. .."), (0, 0), (1, 1)
     smaller, larger = drawn("A. ..", "A"), drawn("AA ..", "A")
     assert ground.distance(start, goal, smaller) == (3, 3)
     assert ground.distance(start, goal, larger) == (4, 4)
+
+
+def test_the_manuals_counter_example_names_the_longest_paths():
+    manual = (Path(__file__).parents[3] / "docs" / "paper.md").read_text("utf-8")
+    paths = [
+        ast.literal_eval(path.replace("→", ",")) for path in re.findall(r"(?:\(., .\) → )+\(., .\)", manual)
+    ]
+    ground, knowns = board(".. .."), (drawn("A. ..", "A"), drawn("AA ..", "A"))
+    for path, known in zip(paths, knowns, strict=True):
+        assert ground.is_measurable(path, known)
+        assert ground.length(path, known) == ground.distance(path[0], path[-1], known).at_most
 
 
 def test_on_a_line_proposition_2_ii_holds_for_intervals():
