@@ -84,7 +84,7 @@ class GeneralEstimator:
         self._mean[read[first]], self._unknown[read[first]] = values[first], False
         self._covariance[np.ix_(read[first], read[first])] = noise[np.ix_(first, first)]
 
-        # Woodbury's identity turns (6) into a correction of rank d, to the cells that the readings bear on.
+        # Woodbury's identity makes the update (6) a correction of rank d to the cells concerned.
         moved = np.flatnonzero(links.any(axis=0))
         gains = linalg.solve_triangular(root, links[:, moved], lower=True)
         surprise = linalg.solve_triangular(root, values[again] - self._mean[read[again]], lower=True)

@@ -27,7 +27,7 @@ TARGETS = 3  # the field's highest peaks; the other three are decoys
 _CURVE_POINTS = 81
 
 BASE, GROWTH = "SafeSearch", "SafeSearch, long run"
-PLUG_IN, CENTRAL_STEP = "(8) alone", "(13) alone"
+PLUG_IN, CENTRAL_STEP = "The plug-in step (8) alone", "The search step (13) alone"
 # The runs that each panel of Figure 4 compares.
 BY_AGENTS = {"I = 5": "5 agents", "I = 10": "10 agents", "I = 15": "15 agents"}
 BY_RADIUS = {"r = 1": "r = 1", "r = 2": BASE, "r = 3": "r = 3"}

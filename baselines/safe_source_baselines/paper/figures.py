@@ -62,7 +62,7 @@ def comparisons(runs: Runs) -> Figure:
 
 
 def growth(regret: pd.DataFrame) -> Figure:
-    """Cumulative regret on logarithmic axes, beside the rate (33) and a linear one."""
+    """Cumulative regret on logarithmic axes, beside Theorem 1's rate (33) and a linear one."""
     figure = Figure(figsize=(5.5, 3.6), layout="constrained")
     axes, regret = figure.subplots(), regret.loc[100:]
     _draw_trials(axes, regret, _COLORS[0], "SafeSearch")

@@ -1,4 +1,4 @@
-"""Formula (10) and condition (32), as printed."""
+"""The paper's width of the bounds (10) and its condition on exploration times (32), as printed."""
 
 import math
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ def printed_beta(
     noise_variances: tuple[float, float],
     delta: float = 0.05,
 ) -> float:
-    """The least β that (10) allows at a step.
+    """The least width of the bounds at a step, in standard deviations: the paper's β (10).
 
     `prior_error` is the Euclidean distance from the prior mean to the field. `prior_variances` are the least
     and greatest eigenvalue of the prior covariance, and `noise_variances` the bounds of Assumption 2.
@@ -31,7 +31,7 @@ def printed_beta(
 
 
 def too_early_explorations(gamma: Iterable[int]) -> list[int]:
-    """Each t whose exploration time breaks (32), t <= √γ_t ln γ_t. Theorem 1 needs there to be none.
+    """Each t whose exploration time γ_t is too early for Theorem 1, which needs t <= √γ_t ln γ_t (32).
 
     It starts from t = 2, because ⌊1^ρ⌋ = 1 breaks (32) for every ρ, and one step changes no rate of growth.
     """

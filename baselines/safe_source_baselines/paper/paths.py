@@ -24,7 +24,7 @@ _NO_PATH = -1
 
 
 class Distance(NamedTuple):
-    """Bounds on M of (16). It is `exact` if they meet."""
+    """Bounds on the distance M (16). It is `exact` if they meet."""
 
     at_least: int
     at_most: int
@@ -70,7 +70,7 @@ class PathBoard:
         return bool(self.safe[cells[0]])
 
     def length(self, path: Sequence[Cell], known: ArrayLike) -> int:
-        """(15): how many distinct cells of a path sense some cell outside `known`."""
+        """A path's length (15): how many of its distinct cells sense some cell outside `known`."""
         cells = self._cells("path", path)
         counted = self._sensing_beyond(self._known(known, cells[0]))
         return sum(bool(counted[cell]) for cell in set(cells))
@@ -88,7 +88,7 @@ class PathBoard:
         return hops[reach:-reach, reach:-reach]
 
     def shortest_path(self, start: Cell, goal: Cell) -> list[Cell] | None:
-        """A measurable path of the fewest hops, if there is any. Having no shortcut, it meets (iii)."""
+        """A measurable path of the fewest hops, if any. It never re-enters an earlier window (iii)."""
         path, hops = self._cells("start", [start]), self.hops_to(goal)
         for left in reversed(range(hops[path[0]])):
             rows, cols = self._window(path[-1])
@@ -99,7 +99,7 @@ class PathBoard:
     def distance(
         self, start: Cell, goal: Cell, known: ArrayLike | None = None, *, effort: int = 200_000
     ) -> Distance:
-        """M of (16), the greatest length of an A-measurable path; by default M₀, for which A is the start.
+        """The distance M (16): the greatest length of an A-measurable path. By default A is the start.
 
         This is a longest-path problem. It is solved exactly if at most `effort` partial paths differ, as on
         4 x 4 cells; otherwise the result holds the longest path found, and a bound on any other.
@@ -150,7 +150,7 @@ class PathBoard:
         return longest, not stack
 
     def _most_length(self, region: Array, connected: Array) -> int:
-        """Cells in a square of radius + 1 all sense each other, so (iii) allows two of them outside A."""
+        """Cells in a square of radius + 1 all sense each other, so a path holds two at most outside A."""
         squares = np.argwhere(connected & ~region) // (self.radius + 1)
         _, crowds = np.unique(squares, axis=0, return_counts=True)
         return int(crowds.clip(max=2).sum() + (connected & region & self._sensing_beyond(region)).sum())
