@@ -4,16 +4,19 @@ import functools
 
 import psutil
 
+from .limits import memory_limits
+
 
 @functools.cache
 def machine_memory() -> int:
-    return int(psutil.virtual_memory().total)
+    """The bytes that this process may use."""
+    return min([psutil.virtual_memory().total, *memory_limits()])
 
 
 def require_memory(needed: float, job: str) -> None:
     """`needed` is in bytes, and `job` is the plural subject of the error's sentence."""
     if needed > machine_memory():
         raise ValueError(
-            f"{job} need about {needed / 2**30:,.0f} GiB of memory, "
-            f"and this machine has {machine_memory() / 2**30:,.0f} GiB"
+            f"{job} need about {needed / 2**30:,.1f} GiB of memory, "
+            f"and this process may use {machine_memory() / 2**30:,.1f} GiB"
         )
