@@ -53,7 +53,8 @@ def memory(episodes: int) -> None:
         nonlocal shown
         if 10 * done // total > shown:
             shown = 10 * done // total
-            own, worker = (process.memory_info().rss / 2**20 for process in (main, *main.children()))
+            own, *children = (process.memory_info().rss / 2**20 for process in (main, *main.children()))
+            worker = sum(children)  # with its guard
             print(f"  {done:>9,} episodes: main process {own:.1f} MiB, worker {worker:.1f} MiB")
 
     print(f"{episodes:,} episodes of five steps")

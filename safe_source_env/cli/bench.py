@@ -29,10 +29,13 @@ def bench(
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Picks the levels; 0 if not given.")] = None,
     split: Annotated[str | None, typer.Option(metavar="test|tune|train", help="The pool of levels.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Keep the results in this folder, or resume it.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Keep the results in this folder, or add to it.")] = None,
     workers: Annotated[int | None, typer.Option(help="Local processes; one a core if not given.")] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(help="Stop a policy whose step takes so many seconds; 300 if not given.")
     ] = None,
     **scenario_options: Any,
 ) -> None:
@@ -55,6 +58,7 @@ def bench(
         "episodes": episodes,
         "seed": seed,
         "split": split,
+        "timeout": timeout,
     }
     sweep = dataclasses.replace(
         sweep, **{key: change for key, change in changes.items() if change is not None}
@@ -63,7 +67,7 @@ def bench(
     with contextlib.nullcontext(out) if out else tempfile.TemporaryDirectory(prefix="safe-source-") as folder:
         with _progress_bar(out) as show:
             run_sweep(sweep, folder, workers=workers, scheduler=scheduler, progress=show)
-        failed = _print_leaderboard(Path(folder))
+        failed = [name for name in _print_leaderboard(Path(folder)) if name in sweep.policies]
     if out:
         _say(f"For tables and figures, run: safe-source report {shlex.quote(str(out))}")
     if failed:

@@ -2,32 +2,33 @@
 
 import dataclasses
 import functools
-import threading
 import traceback
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from ..policies.lookup import fingerprint, load_policy
+from ..policies.lookup import fingerprint, load_policy, module_of
 from ..policies.protocol import prepare
+from ..policies.reads import files_behind, follow
 from ..simulation.engine import Engine
 from ..task.scenario import Scenario
 from ..task.seeds import episode_seeds
+from .blame import place_in_policy
 from .episodes import Results, run_episodes
 from .files import NamedScenario
 from .manifest import Task
+from .process import heartbeat
 
 _AGENT_STEPS = 60_000  # in a chunk: enough to dwarf the cost of sending and storing it
 _MOST_EPISODES = 500
 _LONGEST_ERROR = 1000
-_PACKAGE = Path(__file__).parents[1]
-
-_turn = threading.Lock()  # a Dask worker has threads, and a policy may keep state in its module
 
 
 class Outcome(NamedTuple):
     episodes: list[int]
     result: Results | str  # the scores, or why these episodes failed
+    files: Mapping[str, str] = {}  # what the policy has drawn on so far, as `files_behind` gives it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,42 +59,57 @@ def chunk_size(scenario: Scenario) -> int:
 
 def run_chunk(chunk: Chunk) -> list[Outcome]:
     """Run a new instance of the policy. What it raises is an outcome; any other trouble is raised."""
-    with _turn:
-        policy, scenario = _load(chunk), chunk.named.scenario
-        try:
-            prepared = prepare(policy, chunk.named.base, scenario.num_agents)
-        except Exception as error:
-            return [Outcome(chunk.episodes, describe_failure(error))]
-        try:
-            return [Outcome(chunk.episodes, run_episodes(prepared, scenario, chunk.seeds(chunk.episodes)))]
-        except (Exception, SystemExit) as error:
-            failure = describe_failure(error)
+    outcomes = _run_together(chunk)
+    if _any_failed(outcomes):
         outcomes = _run_one_by_one(chunk)
-        if any(isinstance(result, str) for _, result in outcomes):
-            return outcomes
-        return [Outcome(chunk.episodes, f"{failure}; these episodes ran together, and none fails alone")]
+        if not _any_failed(outcomes):  # the trouble has passed, or else it lies in running them together
+            outcomes = _run_together(chunk, "; these episodes ran together, and none fails alone")
+    files = files_behind(module) if (module := module_of(chunk.policy, chunk.folder)) else {}
+    return [outcome._replace(files=files) for outcome in outcomes]
+
+
+def _any_failed(outcomes: list[Outcome]) -> bool:
+    return any(isinstance(outcome.result, str) for outcome in outcomes)
+
+
+def _run_together(chunk: Chunk, remark: str = "") -> list[Outcome]:
+    result = _attempt(_load(chunk), chunk)
+    return [Outcome(chunk.episodes, result + remark if isinstance(result, str) else result)]
 
 
 def _run_one_by_one(chunk: Chunk) -> list[Outcome]:
-    scenario, outcomes = chunk.named.scenario, []
-    policy = prepare(_load(chunk), chunk.named.base, scenario.num_agents)
+    policy, outcomes = _load(chunk), []
     for episode, seed in zip(chunk.episodes, chunk.seeds(chunk.episodes), strict=True):
-        try:
-            outcomes.append(Outcome([episode], run_episodes(policy, scenario, [seed])))
-        except (Exception, SystemExit) as error:
-            Engine(scenario, 1, observed=False).reset([seed])  # raises if the level is to blame
-            outcomes.append(Outcome([episode], describe_failure(error)))
+        if isinstance(result := _attempt(policy, chunk.of([episode])), str):
+            Engine(chunk.named.scenario, 1, observed=False).reset([seed])  # raises if the level is to blame
+        outcomes.append(Outcome([episode], result))
     return outcomes
+
+
+def _attempt(policy: object, chunk: Chunk) -> Results | str:
+    heartbeat()
+    try:
+        prepared = prepare(policy, chunk.named.base, chunk.named.scenario.num_agents)
+        return run_episodes(prepared, chunk.named.scenario, chunk.seeds(chunk.episodes), heartbeat)
+    except (Exception, SystemExit) as error:
+        return describe_failure(error)
+
+
+def load_followed(name: str, folder: Path) -> Any:
+    """`load_policy` for a worker, which notes every file that the policy reads."""
+    if module := module_of(name, folder):
+        follow(module)
+    return load_policy(name, folder)
 
 
 def _load(chunk: Chunk) -> object:
     if (installed := _installed_version()) != chunk.package_version:
         raise ValueError(f"a worker has safe-source-env {installed}, and the sweep {chunk.package_version}")
-    policy = load_policy(chunk.policy, chunk.folder)
+    policy = load_followed(chunk.policy, chunk.folder)
     if fingerprint(chunk.policy, chunk.folder) != chunk.fingerprint:
         raise ValueError(
-            f"a worker has another version of the policy {chunk.policy!r}: its file changed during the "
-            "sweep, or the cluster needs a restart"
+            f"a worker has another version of the policy {chunk.policy!r}: its files changed during the "
+            "sweep, or differ on the cluster"
         )
     return policy
 
@@ -105,8 +121,5 @@ def _installed_version() -> str:
 
 def describe_failure(error: BaseException) -> str:
     """An error's kind and message, and the line of the policy's own file that it came from."""
-    frames = traceback.extract_tb(error.__traceback__)
-    outside = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
-    own = [frame for frame in outside if frame.filename == outside[0].filename]
-    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {str(error)[:_LONGEST_ERROR]}{where}"
+    calls = [(frame.filename, frame.lineno or 0) for frame in traceback.extract_tb(error.__traceback__)]
+    return f"{type(error).__name__}: {str(error)[:_LONGEST_ERROR]}{place_in_policy(calls)}"

@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
+MANIFEST = "manifest.json"
 FORMAT = "safe-source-results"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Raise it whenever a seed comes to give another episode, or a stored score another meaning: new noise
+# draws, say. Releases that share it may write to one folder.
+SIMULATION_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ def title_of(scenario: str, settings: str) -> str:
 
 @dataclass(frozen=True)
 class Manifest:
-    """Everything that decides a sweep's rows. A folder resumes only under an equal manifest."""
+    """Everything that decides a sweep's rows. A folder's manifest joins those of all its sweeps."""
 
     policies: Sequence[str]
     tasks: Sequence[Task]
@@ -41,7 +45,8 @@ class Manifest:
     trained_on_map: Sequence[tuple[str, str]] = ()  # (policy, the task's title)
     oracles: Sequence[str] = ()  # the policies that are told the truth
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # of each policy's code or checkpoint
-    package_version: str = field(default_factory=lambda: version("safe-source-env"))
+    package_version: str = field(default_factory=lambda: version("safe-source-env"))  # the last to write
+    simulation_version: int = SIMULATION_VERSION
 
     def __post_init__(self) -> None:
         for kind, names in ("policies", self.policies), ("tasks", [task.title for task in self.tasks]):
@@ -63,12 +68,14 @@ class Manifest:
             raise ValueError(f"{path} is not valid JSON: {error}") from error
         if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
             raise ValueError(f"{path} is not the manifest of a safe-source results folder")
-        if (found := content.pop("format_version", None)) != FORMAT_VERSION:
+        if (found := content.pop("format_version", None)) not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
-                f"{path} has format version {found}, and this release reads version {FORMAT_VERSION}; "
+                f"{path} has format version {found}, and this release reads up to {FORMAT_VERSION}; "
                 "upgrade safe-source-env"
             )
         try:
+            if found == 1:
+                content = _migrate_format_1(content)
             content["tasks"] = [Task(**task) for task in content["tasks"]]
             content["trained_on_map"] = [tuple(pair) for pair in content["trained_on_map"]]
             content["oracles"] = tuple(content["oracles"])
@@ -76,9 +83,32 @@ class Manifest:
         except (KeyError, TypeError) as error:
             raise ValueError(f"{path} is damaged: {error!r}") from error
 
-    def differences(self, other: Self) -> list[str]:
-        """Where `other` departs from this manifest, each as "seed was 0, now 1"."""
-        return list(differences_between("", json.loads(self.to_json()), json.loads(other.to_json())))
+    def joined(self, new: Self) -> Self:
+        """This manifest with the policies, tasks and episodes of `new`, which has the last word."""
+        tasks = {task.title: task for task in (*self.tasks, *new.tasks)}
+        titles = {task.title for task in new.tasks}
+        trained = [
+            (name, title)
+            for name, title in self.trained_on_map
+            if name not in new.policies or title not in titles
+        ]
+        return replace(
+            new,
+            policies=list(dict.fromkeys([*self.policies, *new.policies])),
+            tasks=list(tasks.values()),
+            episodes=max(self.episodes, new.episodes),
+            trained_on_map=[*trained, *new.trained_on_map],
+            oracles=list(dict.fromkeys([*self.oracles, *new.oracles])),
+            fingerprints={**self.fingerprints, **new.fingerprints},
+        )
+
+
+def _migrate_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Its rows know their policy by its place in a list. If that is edited, the fingerprints still tell."""
+    keys_were_sorted = list(content) == sorted(content)
+    if not keys_were_sorted and set(content["policies"]) <= set(content["fingerprints"]):
+        content = content | {"policies": list(content["fingerprints"])}
+    return content | {"simulation_version": 1}
 
 
 def differences_between(path: str, old: Any, new: Any) -> Iterator[str]:

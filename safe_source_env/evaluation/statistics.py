@@ -10,19 +10,18 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from .manifest import title_of
+from .scores import SCORES
 
 REFERENCE_POLICY = "safesearch"
 RESAMPLES = 2_000
 _DRAWS_AT_ONCE = 2**20
-_SCORES = [
-    *("regret", "regret_low", "regret_high", "normalized_regret"),
-    *("difference", "difference_low", "difference_high", "worst_tenth"),
-    *("violations", "violation_share", "violation_share_low", "violation_share_high"),
-    *("sources_found", "sources"),
-]
-_COLUMNS = [
+_STANDING = [
     *("scenario", "settings", "policy", "rank", "status", "breaks_budget", "trained_on_map", "oracle"),
-    *("episodes", "failures", "error", "delta", *_SCORES),
+    *("episodes", "failures", "error", "package_versions", "delta"),
+]
+_STATISTICS = [
+    *("regret_low", "regret_high", "difference", "difference_low", "difference_high", "worst_tenth"),
+    *("violation_share", "violation_share_low", "violation_share_high"),
 ]
 
 
@@ -92,6 +91,7 @@ def leaderboard(
     Policies that keep the δ budget come first. On each side of it complete runs precede unfinished ones,
     which met other levels, and then lower mean regret wins. `difference` is regret less SafeSearch's, over
     the levels that both met. `worst_tenth` is the mean regret of the worst tenth of episodes, rounded up.
+    Every score has a column for its mean, which is missing if any episode lacks that score.
     """
     runs = dict(iter(rows.sort_values("episode").groupby(["scenario", "settings", "policy"])))
     if policies is None:
@@ -115,6 +115,7 @@ def leaderboard(
                 "delta": delta,
             }
             entry |= _progress(run, episodes)
+            entry["package_versions"] = tuple(dict.fromkeys(run.get("package_version", ())))
             entry["trained_on_map"] = (policy, title_of(scenario, settings)) in trained_on_map
             entry |= {"oracle": policy in oracles, "breaks_budget": False}
             if _can_score(run):
@@ -123,7 +124,8 @@ def leaderboard(
                     entry |= _paired_difference(run, reference)
             entries.append(entry)
         board += _ranked(entries)
-    return pd.DataFrame(board, columns=_COLUMNS).astype({"rank": "Int64"} | dict.fromkeys(_SCORES, "float64"))
+    figures = dict.fromkeys([*SCORES, *_STATISTICS], "float64")
+    return pd.DataFrame(board, columns=[*_STANDING, *figures]).astype({"rank": "Int64"} | figures)
 
 
 def _can_score(run: pd.DataFrame) -> bool:
@@ -144,9 +146,9 @@ def _progress(run: pd.DataFrame, planned: int) -> dict[str, Any]:
 def _scores(run: pd.DataFrame, delta: float) -> dict[str, Any]:
     violating = int((run["violations"] > 0).sum())
     return {
+        **run.reindex(columns=list(SCORES)).astype("float64").mean(skipna=False),
         **_columns_of("regret", mean_interval(run["regret"])),
         **_columns_of("violation_share", share_interval(violating, len(run))),
-        **run[["normalized_regret", "violations", "sources_found", "sources"]].mean(),
         "worst_tenth": run["regret"].nlargest(math.ceil(len(run) / 10)).mean(),
         "breaks_budget": breaks_budget(violating, len(run), delta),
     }

@@ -1,5 +1,6 @@
 """A sweep as data: policies x scenarios x settings x levels."""
 
+import contextlib
 import dataclasses
 import itertools
 import json
@@ -8,19 +9,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..policies.lookup import fingerprint, load_policy
+from ..policies.lookup import fingerprint
 from ..policies.protocol import prepare
 from ..simulation.engine import Engine
 from ..support import checks
 from ..task.catalog import DEFAULT
 from ..task.scenario import Scenario
 from ..task.seeds import SPLITS
+from .chunks import load_followed
 from .files import NamedScenario, find_scenario, read_toml, with_fields_loaded
 from .manifest import Manifest, Task
+from .process import Worker, WorkerHungError, WorkerLostError, heartbeat
 
 MAX_EPISODES = 10**7
 MAX_TASKS = 10_000
-_FILE_KEYS = ("policies", "scenarios", "episodes", "seed", "split", "set", "vary")
+MAX_TIMEOUT = 10**6
+_FILE_KEYS = ("policies", "scenarios", "episodes", "seed", "split", "timeout", "set", "vary")
 
 
 class Plan(NamedTuple):
@@ -28,6 +32,14 @@ class Plan(NamedTuple):
 
     manifest: Manifest
     scenarios: dict[Task, NamedScenario]
+
+
+class _Traits(NamedTuple):
+    """What a manifest needs to know of a policy."""
+
+    fingerprint: str
+    is_oracle: bool
+    trained_on: dict[str, set[str]]  # the digests of its maps, by the scenario that it is tuned for
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -40,6 +52,7 @@ class Sweep:
     episodes: int = 100
     seed: int = 0
     split: str = "test"
+    timeout: float = 300.0  # the seconds that a policy may take to load, or to make one step
     folder: Path = Path()  # where the files of scenarios and fields are sought
     policy_folder: Path = Path()  # and where checkpoints and modules are
 
@@ -64,33 +77,42 @@ class Sweep:
             episodes=checks.integer("episodes", self.episodes, 1, MAX_EPISODES),
             seed=checks.integer("seed", self.seed, 0),
             split=checks.choice("split", self.split, SPLITS),
+            timeout=checks.within("timeout", self.timeout, 1, MAX_TIMEOUT),
             folder=Path(self.folder),
             policy_folder=Path(self.policy_folder).resolve(),
         )
 
-    def plan(self) -> Plan:
-        """Load every scenario and policy, and refuse any that cannot be. No episode runs."""
+    def plan(self, worker: Worker | None = None) -> Plan:
+        """Load every scenario, and every policy in a worker. Refuse any that cannot be. No episode runs."""
+        if worker is None:
+            with contextlib.closing(Worker(self.timeout)) as worker:
+                return self.plan(worker)
         tasks = self.tasks()
-        trained_on_map, oracles = [], []
-        for name in self.policies:
-            loaded = load_policy(name, self.policy_folder)
-            variants = {task: _variant(loaded, named) for task, named in tasks}
-            if any(hasattr(policy, "reveal") for policy in variants.values()):
-                oracles.append(name)
-            for task, policy in variants.items():
-                if map_digests(task.details) & set(getattr(policy, "trained_on", None) or ()):
-                    trained_on_map.append((name, task.title))
+        teams = {named.base: named.scenario.num_agents for _, named in tasks}
+        traits = {name: self._inspect(name, teams, worker) for name in self.policies}
         manifest = Manifest(
             list(self.policies),
             [task for task, _ in tasks],
             self.episodes,
             self.seed,
             self.split,
-            trained_on_map,
-            oracles,
-            {name: fingerprint(name, self.policy_folder) for name in self.policies},
+            trained_on_map=[
+                (name, task.title)
+                for name, (task, named) in itertools.product(self.policies, tasks)
+                if map_digests(task.details) & traits[name].trained_on[named.base]
+            ],
+            oracles=[name for name in self.policies if traits[name].is_oracle],
+            fingerprints={name: traits[name].fingerprint for name in self.policies},
         )
         return Plan(manifest, dict(tasks))
+
+    def _inspect(self, name: str, teams: Mapping[str, int], worker: Worker) -> _Traits:
+        try:
+            return worker.call(_traits_of, name, self.policy_folder, teams)
+        except WorkerHungError as error:
+            raise ValueError(f"cannot load the policy {name!r}: {error}") from error
+        except WorkerLostError as error:
+            raise ValueError(f"cannot load the policy {name!r}: its worker died with {error}") from error
 
     def tasks(self) -> list[tuple[Task, NamedScenario]]:
         """Each scenario under each combination of settings."""
@@ -126,14 +148,26 @@ def read_sweep(path: Path) -> Sweep:
         return Sweep(**content, settings=values, folder=path.parent, policy_folder=path.parent)
 
 
-def _variant(policy: Any, named: NamedScenario) -> Any:
+def _traits_of(name: str, folder: Path, teams: Mapping[str, int]) -> _Traits:
+    """`teams` holds a number of agents for each scenario's id."""
+    loaded = load_followed(name, folder)
+    variants = {base: _variant(loaded, base, num_agents) for base, num_agents in teams.items()}
+    return _Traits(
+        fingerprint(name, folder),
+        any(hasattr(policy, "reveal") for policy in variants.values()),
+        {base: set(getattr(policy, "trained_on", None) or ()) for base, policy in variants.items()},
+    )
+
+
+def _variant(policy: Any, scenario_id: str, num_agents: int) -> Any:
     """The policy that will run on a scenario. Raises TypeError if it is no policy."""
+    heartbeat()
     if hasattr(policy, "tuned_for"):
         try:
-            policy = policy.tuned_for(named.base)
+            policy = policy.tuned_for(scenario_id)
         except Exception:  # it fails on this scenario alone, and its rows will say so
             return policy
-    prepare(policy, None, named.scenario.num_agents)
+    prepare(policy, None, num_agents)
     return policy
 
 

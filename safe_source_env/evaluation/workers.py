@@ -1,45 +1,32 @@
 """Where chunks run: in processes on this machine, or on a Dask cluster."""
 
-import contextlib
-import os
-import pickle
+import logging
 import queue
-import subprocess
-import sys
 import threading
-import time
+import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NoReturn
 
 from ..support.extras import require
 from .chunks import Chunk, Outcome, run_chunk
+from .process import Worker, WorkerLostError
 
-# Whatever a worker prints goes to stderr, since its answers travel on stdout.
-_WORKER = f"import os; out = os.dup(1); os.dup2(2, 1); from {__name__} import serve; serve(out)"
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_STARTS = 3
-_PATIENCE = 120  # seconds for which a cluster may have no worker
+_IDLE_SECONDS = 30  # after which a cluster's process ends, since its sweep may have been killed
 
-
-class WorkerLostError(Exception):
-    """The process that ran a chunk died. The chunk may or may not be the cause."""
+_log = logging.getLogger(__name__)
 
 
 class LocalWorkers:
-    """Processes that start when first needed, and are replaced when they die.
+    """`count` processes on this machine. `first` is one of them, which may have started already."""
 
-    Unlike a `ProcessPoolExecutor`'s, they fail singly, stop at once, end with a parent that is killed,
-    and need no `__main__` guard in the caller's script.
-    """
-
-    def __init__(self, count: int) -> None:
-        self._count = count
-        self._threads = ThreadPoolExecutor(count)  # each talks to one process
-        self._processes: dict[int, Any] = {}  # by thread
-        self._starting, self._closed = threading.Lock(), False
+    def __init__(self, count: int, timeout: float, first: Worker) -> None:
+        self._workers = [*(Worker(timeout) for _ in range(count - 1)), first]
+        self._threads = ThreadPoolExecutor(count)  # each waits for one process
+        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
 
     def size(self) -> int:
-        return self._count
+        return len(self._workers)
 
     def submit(self, chunk: Chunk) -> Future[list[Outcome]]:
         return self._threads.submit(self._run, chunk)
@@ -48,99 +35,45 @@ class LocalWorkers:
         return future.result()
 
     def close(self) -> None:
-        with self._starting:
-            self._closed = True
-            for process in list(self._processes.values()):
-                process.kill()
+        for worker in self._workers:
+            worker.close()
         self._threads.shutdown(cancel_futures=True)
-        for thread in list(self._processes):
-            self._discard(thread)
 
     def _run(self, chunk: Chunk) -> list[Outcome]:
-        process = self._processes.get(threading.get_ident()) or self._start()
+        worker = self._idle.get()
         try:
-            pickle.dump(chunk, process.stdin)
-            process.stdin.flush()
-            answer: list[Outcome] | Exception = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
-            raise WorkerLostError(f"exit code {self._discard(threading.get_ident())}") from error
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    def _start(self) -> Any:
-        environment = {**_ONE_THREAD, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        for _ in range(_STARTS):
-            with self._starting:
-                if self._closed:
-                    raise WorkerLostError("the sweep has stopped")
-                process = self._processes[threading.get_ident()] = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _WORKER],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=environment,
-                    start_new_session=True,  # Ctrl-C goes to the parent alone
-                )
-            if process.stdout and process.stdout.read(1):
-                return process
-            code = self._discard(threading.get_ident())
-        raise ChildProcessError(f"a worker process died {_STARTS} times as it started, with exit code {code}")
-
-    def _discard(self, thread: int) -> int:
-        with contextlib.suppress(OSError), self._processes.pop(thread) as process:
-            process.kill()
-        return int(process.wait())
-
-
-def serve(out: int) -> NoReturn:
-    """A local worker's life: say that it is ready, then answer each chunk that arrives on stdin."""
-    chunks: queue.SimpleQueue[Chunk] = queue.SimpleQueue()
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(out, "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def listen() -> None:
-        try:
-            while True:
-                chunks.put(pickle.load(requests))
-        finally:  # the parent has gone
-            os._exit(1)
-
-    threading.Thread(target=listen, daemon=True).start()
-    answer: list[Outcome] | Exception
-    answers.write(b"!")
-    while True:
-        answers.flush()
-        try:
-            answer = run_chunk(chunks.get())
-        except Exception as error:
-            answer = error
-        sys.stdout.flush()
-        pickle.dump(answer, answers)
+            return worker.call(run_chunk, chunk)
+        finally:
+            self._idle.put(worker)
 
 
 class ClusterWorkers:
-    """The workers of the Dask scheduler at an address."""
+    """The workers of the Dask scheduler at an address, however long they are queued.
 
-    def __init__(self, address: str) -> None:
+    Each of their threads hands its chunks to a process of its own. So a policy that hangs or crashes
+    leaves the cluster whole, and every sweep imports its policies afresh.
+    """
+
+    def __init__(self, address: str, timeout: float) -> None:
         if not address:
             raise ValueError("the scheduler's address is empty")
         self._dask, self._address = require("distributed", "cluster"), address
         self._client = self._dask.Client(address, set_as_default=False)
         self._executor = self._client.get_executor(pure=False)
-        self._last_staffed = time.monotonic()
+        self._sweep, self._timeout, self._staffed = uuid.uuid4(), timeout, True
 
     def size(self) -> int:
-        """How many workers there are now. Raises ConnectionError if there have long been none."""
+        """How many chunks to keep running now."""
         if self._client.status != "running":
             raise ConnectionError(f"lost the scheduler at {self._address}")
-        if count := len(self._client.nthreads()):
-            self._last_staffed = time.monotonic()
-        elif time.monotonic() - self._last_staffed > _PATIENCE:
-            raise ConnectionError(f"the scheduler at {self._address} has had no worker for {_PATIENCE} s")
-        return max(count, 1)
+        threads: int = sum(self._client.nthreads().values())
+        if self._staffed and not threads:
+            _log.warning("Waiting for workers to join the scheduler at %s", self._address)
+        self._staffed = threads > 0
+        return max(threads, 1)
 
     def submit(self, chunk: Chunk) -> Future[list[Outcome]]:
-        future: Future[list[Outcome]] = self._executor.submit(run_chunk, chunk)
+        future: Future[list[Outcome]] = self._executor.submit(_run_hosted, chunk, self._sweep, self._timeout)
         return future
 
     def outcomes(self, future: Future[list[Outcome]]) -> list[Outcome]:
@@ -153,3 +86,31 @@ class ClusterWorkers:
 
     def close(self) -> None:
         self._client.close()  # the scheduler then drops what is left of this client's work
+
+
+# On a Dask worker: the process that waits for each sweep and thread. Whoever pops one owns it.
+_waiting: dict[tuple[uuid.UUID, int], tuple[Worker, threading.Timer]] = {}
+
+
+def _run_hosted(chunk: Chunk, sweep: uuid.UUID, timeout: float) -> list[Outcome]:
+    key = sweep, threading.get_ident()
+    worker = _claim(key) or Worker(timeout)
+    try:
+        return worker.call(run_chunk, chunk)
+    finally:
+        dismissal = threading.Timer(_IDLE_SECONDS, _dismiss, [key])
+        dismissal.daemon = True
+        _waiting[key] = worker, dismissal
+        dismissal.start()
+
+
+def _claim(key: tuple[uuid.UUID, int]) -> Worker | None:
+    worker, dismissal = _waiting.pop(key, (None, None))
+    if dismissal:
+        dismissal.cancel()
+    return worker
+
+
+def _dismiss(key: tuple[uuid.UUID, int]) -> None:
+    if worker := _claim(key):
+        worker.close()

@@ -57,6 +57,13 @@ def fingerprint(name: str, folder: Path = Path()) -> str:
         return _digest([Path(text) for text in (parameters or {}).values() if isinstance(text, str)], digest)
 
 
+def module_of(name: str, folder: Path = Path()) -> str | None:
+    """The name of a policy's module, without importing it. A checkpoint has none."""
+    with _loading(name):
+        source, _ = _locate(name, folder)
+    return None if isinstance(source, Path) else source.partition(":")[0]
+
+
 def _locate(name: str, folder: Path) -> tuple[Path | str, dict[str, Any] | None]:
     """A checkpoint or a `module:attribute`, and the parameters if there are brackets."""
     registered, parameters = _registered(), None

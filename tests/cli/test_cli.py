@@ -40,7 +40,7 @@ def test_list_names_everything(cli):
 def test_run_replays_an_episode_of_evaluate(cli):
     row = sse.evaluate("safesearch(rho=4)", "passes", 1, max_cycles=60).episodes
     code, out, _ = cli(
-        f"run --policy 'safesearch(rho=4)' --scenario passes --set max_cycles=60 --seed {row.seed[0]}"
+        f"run --policy 'safesearch(rho=4)' --scenario passes --set max_cycles=60 --seed {row.seed[0]:_}"
     )
     assert code == 0
     assert f"{row.regret[0]:,.0f} ({row.normalized_regret[0]:.3f} normalised)" in out
@@ -81,6 +81,7 @@ def test_names_stay_text_and_a_failed_policy_is_an_error(cli):
         ("bench --out out --field field.npy", "give b, c, noise_variance"),
         ("bench --out out --episodes 0", "episodes must be from 1"),
         ("bench --out out --workers 0", "workers must be from 1"),
+        ("bench --out out --timeout 0", "timeout must be from 1"),
         ("bench --episodes many", "--episodes"),
         ("bench --out .", "not empty"),
         ("bench absent.toml", "absent.toml"),
@@ -149,7 +150,7 @@ def test_the_manuals_examples(cli):
         assert gif.n_frames == 41
     assert "my_policy:Optimist" in Path("mine/report/report.html").read_text(encoding="utf-8")
     assert "field=survey.tif" in Path("survey/report/report.html").read_text(encoding="utf-8")
-    for folder, runs in ("mine", 2), ("survey", 2), ("study", 12):
+    for folder, runs in ("mine", 3), ("survey", 2), ("study", 12):
         board = read_leaderboard(folder)
         assert board.status.tolist() == ["complete"] * runs
         assert not board.violations.any()

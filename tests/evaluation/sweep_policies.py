@@ -1,5 +1,7 @@
 """Policies for sweeps to load by name, most of them badly behaved."""
 
+import ctypes
+import errno
 import os
 import signal
 import time
@@ -68,16 +70,49 @@ class KilledOnce(Leaky):
 class Stalling(Leaky):
     """While the file `stall` exists, it never finishes a chunk after its first."""
 
-    chunks = 0
-
-    def __init__(self):
-        super().__init__()
-        Stalling.chunks += 1
+    first = None  # the instance that ran this process's first chunk
 
     def reset(self, view, rng):
-        if Stalling.chunks > 1 and Path(__file__).with_name("stall").exists():
+        Stalling.first = Stalling.first or self
+        if self is not Stalling.first and Path(__file__).with_name("stall").exists():
             Path(__file__).with_name("stalled").touch()
-            time.sleep(3600)
+            hold_the_gil()
+
+
+class Hanging(Still):
+    def act(self, view):
+        if view.rules.num_agents == 2:
+            hold_the_gil()
+        return view.positions
+
+
+class HangingAtOnce(Still):
+    def __init__(self):
+        hold_the_gil()
+
+
+class Slow(Still):
+    def act(self, view):
+        time.sleep(0.1)
+        return view.positions
+
+
+class ShortOfDisk(Still):
+    """Fails while the file `full` exists. With `once`, it then makes room."""
+
+    def __init__(self, once=False):
+        self.once = once
+
+    def reset(self, view, rng):
+        if (full := Path(__file__).with_name("full")).exists():
+            if self.once:
+                full.unlink()
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def hold_the_gil():
+    """As a compiled loop does."""
+    ctypes.PyDLL(None).sleep(600)
 
 
 def only_alone(observations, masks):

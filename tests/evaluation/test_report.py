@@ -14,7 +14,7 @@ from evaluation.synthetic_results import PEAKS, chunk, sweep
 from safe_source_env.evaluation.manifest import Task
 from safe_source_env.evaluation.report import overview_table, read_leaderboard, terminal_tables, write_report
 from safe_source_env.evaluation.report.standings import number, percent
-from safe_source_env.evaluation.store import ResultsWriter
+from safe_source_env.evaluation.writer import ResultsWriter
 
 NAMES = ["<b>x</b> &amp;", r"$\oops$ 5% #{^~}", "_a|b_ *c* `d`", "[red]ρ--:smile:"]
 
@@ -121,6 +121,14 @@ def test_a_sweep_with_no_rows_yet_has_a_report_but_another_folder_has_none(tmp_p
         write_report(tmp_path)
     ResultsWriter(tmp_path, sweep()).close()
     assert "0 of 12 episodes" in write_report(tmp_path).read_text(encoding="utf-8")
+
+
+def test_rows_of_two_releases_are_said_to_be(tmp_path):
+    for episode, version in enumerate(["1.2.3", "1.3.0"]):
+        with ResultsWriter(tmp_path, sweep(package_version=version)) as writer:
+            writer.append("safesearch", PEAKS, *chunk([episode]))
+    assert writer.rows().package_version.tolist() == ["1.2.3", "1.3.0"]
+    assert "safe-source-env 1.2.3 and 1.3.0" in write_report(tmp_path).read_text(encoding="utf-8")
 
 
 def test_rounding_hides_nothing():

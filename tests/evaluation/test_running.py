@@ -1,9 +1,11 @@
+import contextlib
 import dataclasses
 import shutil
 import signal
 import subprocess
 import sys
 import time
+import types
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +14,22 @@ import psutil
 import pytest
 
 import safe_source_env as sse
-from safe_source_env.evaluation import chunks, running
+from safe_source_env.evaluation import chunks, dispatch
 from safe_source_env.evaluation.report import read_leaderboard
 from safe_source_env.evaluation.running import run_sweep
 from safe_source_env.evaluation.store import ResultsFolder
 from safe_source_env.evaluation.sweep import Sweep
+from safe_source_env.evaluation.workers import ClusterWorkers
 from safe_source_env.task import catalog
 from safe_source_env.task.seeds import episode_seeds, policy_rng
+
+# A shell starts a background job with SIGINT ignored, and its children inherit that.
+AS_IN_A_TERMINAL = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from safe_source_env.cli import main
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -72,10 +83,10 @@ def test_rows_are_evaluates_on_any_workers_even_if_one_is_killed(
     sse.register_scenario("mine", sse.Scenario(num_agents=2))
     np.save(home / "slope.npy", np.arange(30.0).reshape(5, 6))
     (home / "slope.toml").write_text('field = "slope.npy"\nb = 1\nc = 3\nnoise_variance = 1')
-    plan = sweep("safesearch", "KilledOnce", scenarios=["mine", "slope.toml"], split="tune", seed=3)
+    plan = sweep("random", "KilledOnce", scenarios=["mine", "slope.toml"], split="tune", seed=3)
 
     rows = run_sweep(plan, tmp_path / "unbroken", workers=1).rows()
-    direct = sse.evaluate("safesearch", "mine", 10, 3, split="tune", max_cycles=10).episodes
+    direct = sse.evaluate("random", "mine", 10, 3, split="tune", max_cycles=10).episodes
     pd.testing.assert_frame_equal(rows[direct.columns][:10], direct, check_dtype=False, check_exact=True)
     assert len(rows) == 40
     assert (rows.error == "").all()
@@ -109,10 +120,64 @@ def test_an_episode_that_kills_its_worker_fails_alone(sweep, tmp_path):
 
 
 def test_a_policy_that_always_kills_its_worker_is_given_up(sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "_FATAL_EPISODES", 1)
-    run_sweep(sweep("Fatal(share=1)", "climber", episodes=40), tmp_path, workers=1)
+    monkeypatch.setattr(dispatch, "_FATAL_EPISODES", 1)
+    run_sweep(sweep("Fatal(share=1)", "Still", episodes=40), tmp_path, workers=1)
     board = read_leaderboard(tmp_path)
     assert board[["status", "episodes"]].to_numpy().tolist() == [["complete", 40], ["failed", 1]]
+
+
+@pytest.mark.parametrize("where", ["here", "on a cluster"])
+def test_a_hanging_policy_is_stopped_and_named(sweep, home, tmp_path, request, caplog, where):
+    place = {"workers": 1} if where == "here" else {"scheduler": request.getfixturevalue("scheduler")}
+    plan = sweep("Hanging", settings={"num_agents": [2, 3], "max_cycles": [10]}, episodes=40)
+    sse.evaluate(lambda observations, masks: masks.argmax(axis=1), episodes=1, max_cycles=2)  # compiles
+    run_sweep(dataclasses.replace(plan, timeout=5), tmp_path, **place)
+    hung, other = read_leaderboard(tmp_path).itertuples()
+    line = (home / "sweep_policies.py").read_text().splitlines().index(
+        "    ctypes.PyDLL(None).sleep(600)"
+    ) + 1
+    assert hung.error.endswith(f"no progress for 5 s (sweep_policies.py, line {line})")
+    assert hung.episodes <= 16
+    assert other.status == "complete"
+    assert "Stopped 'sweep_policies:Hanging' on 'peaks-v0 (num_agents=2" in caplog.text
+
+
+def test_a_policy_that_hangs_as_it_loads_is_refused(sweep, tmp_path):
+    with pytest.raises(ValueError, match=r"HangingAtOnce': no progress for 3 s \(sweep_policies.py"):
+        run_sweep(sweep("HangingAtOnce", timeout=3), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_timeout_is_for_a_step_and_not_an_episode(sweep, tmp_path):
+    plan = sweep("Slow", settings={"max_cycles": [70]}, episodes=1, timeout=5)
+    assert run_sweep(plan, tmp_path, workers=1).rows().error.tolist() == [""]
+
+
+def test_a_passing_failure_is_retried_at_once_or_by_the_next_run(sweep, home, tmp_path):
+    (home / "full").touch()
+    assert not any(run_sweep(sweep("ShortOfDisk(once=True)"), tmp_path / "once", workers=1).rows().error)
+
+    def fill_the_disk(done, total):
+        if done:
+            (home / "full").touch()
+
+    plan = sweep("ShortOfDisk", episodes=40)
+    errors = run_sweep(plan, tmp_path / "long", workers=1, progress=fill_the_disk).rows().error
+    assert errors.str.contains("No space left").tolist()[::39] == [False, True]
+    (home / "full").unlink()
+    assert run_sweep(plan, tmp_path / "long", workers=1).rows().error.tolist() == [""] * 40
+    assert pd.read_csv(tmp_path / "long" / "episodes.csv").error.isna().tolist() == [True] * 40
+
+
+def test_a_queued_cluster_is_waited_for(monkeypatch, caplog):
+    client = types.SimpleNamespace(status="running", nthreads=dict, get_executor=lambda pure: None)
+    monkeypatch.setitem(sys.modules, "distributed", types.SimpleNamespace(Client=lambda *_, **__: client))
+    cluster, start = ClusterWorkers("queued", timeout=300), time.monotonic()
+    monkeypatch.setattr(time, "monotonic", lambda: start + 24 * 3600)
+    assert [cluster.size(), cluster.size()] == [1, 1]
+    assert caplog.text.count("Waiting for workers") == 1
+    client.nthreads = lambda: {"first": 2, "second": 3}
+    assert cluster.size() == 5
 
 
 def test_an_impossible_level_is_not_the_policys_failure(sweep, tmp_path):
@@ -123,7 +188,7 @@ def test_an_impossible_level_is_not_the_policys_failure(sweep, tmp_path):
 
 def test_a_sweep_stopped_by_ctrl_c_and_then_killed_resumes_to_the_same_rows(home, tmp_path):
     plan = Sweep(policies=["sweep_policies:Stalling"], scenarios=["swarm"], episodes=9, policy_folder=home)
-    command = [sys.executable, "-m", "safe_source_env", "bench", "--policy", *plan.policies, "--workers", "1"]
+    command = [sys.executable, "-c", AS_IN_A_TERMINAL, "bench", "--policy", *plan.policies, "--workers", "1"]
     command += ["--scenario", "swarm", "--episodes", "9", "--out", tmp_path / "broken"]
     (home / "stall").touch()
     for stop, code, kept in (signal.SIGINT, 130, 4), (signal.SIGKILL, -signal.SIGKILL, 8):
@@ -132,9 +197,17 @@ def test_a_sweep_stopped_by_ctrl_c_and_then_killed_resumes_to_the_same_rows(home
             while not (home / "stalled").exists() or len(ResultsFolder(tmp_path / "broken").rows()) < kept:
                 assert process.poll() is None, process.stderr.read()
                 time.sleep(0.05)
-            assert len(psutil.Process(process.pid).children()) == 1
+            children = psutil.Process(process.pid).children()
             process.send_signal(stop)
-            _, errors = process.communicate(timeout=60)  # the pipe closes only when the worker has gone too
+            try:
+                _, errors = process.communicate(
+                    timeout=20
+                )  # the pipe closes only when the worker has gone too
+            except subprocess.TimeoutExpired:
+                for survivor in [process, *children]:
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        survivor.kill()
+                raise
         assert process.returncode == code
         assert "Traceback" not in errors
     (home / "stall").unlink()
@@ -150,9 +223,10 @@ def test_a_changed_file_of_a_policy_is_refused_by_workers_and_by_the_folder(swee
     plan = sweep(f"Still(trained_on={str(weights)!r})")
     with pytest.raises(ValueError, match="another version of the policy"):
         run_sweep(plan, tmp_path / "out", workers=1, progress=lambda *_: weights.write_text("new"))
-    with pytest.raises(ValueError, match=r"holds another sweep \(fingerprints"):
-        run_sweep(plan, tmp_path / "out")
+    run_sweep(plan, tmp_path / "out", workers=1)
     weights.write_text("old")
+    with pytest.raises(ValueError, match="has changed: its code or weights differ"):
+        run_sweep(plan, tmp_path / "out")
     with pytest.raises(ValueError, match="split was 'test', now 'tune'"):
         run_sweep(dataclasses.replace(plan, split="tune"), tmp_path / "out")
 

@@ -1,3 +1,4 @@
+import csv
 import json
 import multiprocessing
 import os
@@ -5,13 +6,15 @@ import signal
 import sqlite3
 import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from evaluation.synthetic_results import PEAKS, STEPS, chunk, sweep
-from safe_source_env.evaluation.store import ResultsFolder, ResultsWriter
+from safe_source_env.evaluation.store import ResultsFolder
+from safe_source_env.evaluation.writer import ResultsWriter
 
 
 def contents(folder):
@@ -36,9 +39,8 @@ def test_rows_and_curves_return_exactly_in_any_arrival_order(tmp_path):
         np.testing.assert_array_equal(results.curves("safesearch", PEAKS).regret, curves)
         np.testing.assert_array_equal(results.curves("safesearch", PEAKS).steps, STEPS)
     assert contents(ordered.path)["episodes.csv"] == contents(shuffled.path)["episodes.csv"]
-    table = pd.read_csv(
-        ordered.path / "episodes.csv", converters={"regret": float, "normalized_regret": float}
-    )
+    converters = {"seed": int, "regret": float, "normalized_regret": float}
+    table = pd.read_csv(ordered.path / "episodes.csv", converters=converters)
     pd.testing.assert_frame_equal(table[list(scores)], scores, check_exact=True)
 
 
@@ -46,7 +48,7 @@ def test_rows_are_visible_as_they_arrive_and_failures_have_no_scores(tmp_path):
     with ResultsWriter(tmp_path, sweep(episodes=4)) as writer:
         writer.append("safesearch", PEAKS, *chunk([2]))
         writer.append_failure("safesearch", PEAKS, [0], [77], "KeyError: 'x'\nagain")
-        assert writer.pending("safesearch", PEAKS).tolist() == [1, 3]
+        assert writer.pending("safesearch", PEAKS).tolist() == [0, 1, 3]
         assert pd.read_csv(tmp_path / "episodes.csv").regret.isna().tolist() == [False, True]
         rows = ResultsFolder(tmp_path).rows()
     assert rows.error.tolist() == ["KeyError: 'x'\nagain", ""]
@@ -89,9 +91,10 @@ def test_a_kill_loses_only_the_chunk_in_flight(tmp_path):
 
 
 def test_a_start_killed_before_its_manifest_is_no_obstacle(tmp_path):
-    for name in "writer.lock", "results.sqlite", "manifest.json.partial":
+    for name in "writer.lock", "results.sqlite", "manifest.json.0123456789abcdef.partial":
         (tmp_path / name).touch()
     assert len(write(tmp_path, range(3)).rows()) == 3
+    assert not list(tmp_path.glob("*.partial"))
 
 
 def test_memory_does_not_grow_with_the_episodes_stored(tmp_path):
@@ -105,6 +108,52 @@ def test_memory_does_not_grow_with_the_episodes_stored(tmp_path):
         return most
 
     assert peak(4000) < 2 * peak(400)
+
+
+def test_a_seed_is_no_number_to_a_spreadsheet(tmp_path):
+    seeds = write(tmp_path, range(3)).rows().seed.tolist()
+    with (tmp_path / "episodes.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [row["seed"] for row in csv.DictReader(file)]
+    assert not any(cell.isdigit() for cell in cells)
+    assert [int(cell) for cell in cells] == seeds
+
+
+def test_a_csv_that_is_open_in_a_spreadsheet_stops_nothing(tmp_path, monkeypatch, caplog):
+    def refusing(method):
+        def refuse(*args, **kwargs):
+            if tmp_path / "episodes.csv" in args:
+                raise PermissionError(13, "Permission denied")  # as on Windows
+            return method(*args, **kwargs)
+
+        return refuse
+
+    with monkeypatch.context() as locked:
+        with ResultsWriter(tmp_path, sweep()) as writer:
+            locked.setattr(Path, "open", refusing(Path.open))
+            locked.setattr(Path, "replace", refusing(Path.replace))
+            writer.append("safesearch", PEAKS, *chunk([0]))
+        assert len(write(tmp_path, [1]).rows()) == 2
+    assert "episodes.csv: Permission denied" in caplog.text
+    write(tmp_path)
+    assert pd.read_csv(tmp_path / "episodes.csv").episode.tolist() == [0, 1]
+
+
+def test_rows_keep_their_names_whatever_the_manifests_order(tmp_path):
+    other = replace(PEAKS, settings="num_agents=5")
+    manifest = sweep(["first", "second"], [PEAKS, other])
+    with ResultsWriter(tmp_path, manifest) as writer:
+        writer.append("first", PEAKS, *chunk([0], regret=1))
+        writer.append("second", other, *chunk([0], regret=2))
+    content = json.loads((tmp_path / "manifest.json").read_bytes())
+    content["policies"].reverse()
+    content["tasks"].reverse()
+    (tmp_path / "manifest.json").write_text(json.dumps(content))
+    rows = ResultsFolder(tmp_path).rows()[["policy", "settings", "regret"]]
+    assert rows.to_numpy().tolist() == [["second", "num_agents=5", 2], ["first", "", 1]]
+
+    (tmp_path / "manifest.json").write_text(sweep(["second"], [PEAKS, other]).to_json())
+    with pytest.raises(ValueError, match="no longer describes the rows of 'first'"):
+        ResultsWriter(tmp_path, manifest)
 
 
 def test_names_stay_text(tmp_path):
@@ -136,7 +185,7 @@ def test_names_stay_text(tmp_path):
     ("other", "message"),
     [
         (sweep(seed=1), "seed was 0, now 1"),
-        (sweep(package_version="2"), "package_version was"),
+        (sweep(simulation_version=99), "1.2.3 ran it"),
         (sweep(tasks=[replace(PEAKS, details={"num_agents": 5})]), "num_agents was 3, now 5"),
     ],
 )
@@ -155,7 +204,7 @@ def test_another_sweep_is_refused(tmp_path, other, message):
         ("results.sqlite", "mine", "not empty"),
         ("manifest.json", '{"name": "an app"}', "not the manifest"),
         ("manifest.json", "{", "not valid JSON"),
-        ("manifest.json", json.dumps({"format": "safe-source-results", "format_version": 2}), "upgrade"),
+        ("manifest.json", json.dumps({"format": "safe-source-results", "format_version": 3}), "upgrade"),
     ],
 )
 def test_a_foreign_or_newer_folder_is_refused(tmp_path, name, text, message):

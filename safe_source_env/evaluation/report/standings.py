@@ -109,7 +109,11 @@ class Standings:
 
     @property
     def remarks(self) -> list[str]:
-        return [f"{line.name}: {line.remark}" for line in self.lines if line.remark]
+        remarks = [f"{line.name}: {line.remark}" for line in self.lines if line.remark]
+        versions = sorted({version for line in self.lines for version in line.scores.package_versions})
+        if len(versions) > 1:
+            remarks.append(f"Run with safe-source-env {' and '.join(versions)}, which play the same episodes")
+        return remarks
 
     @property
     def notes(self) -> list[str]:
