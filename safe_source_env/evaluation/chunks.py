@@ -18,7 +18,7 @@ from .blame import place_in_policy
 from .episodes import Results, run_episodes
 from .files import NamedScenario
 from .manifest import Task
-from .process import heartbeat
+from .process import heartbeat, unwatched
 
 _AGENT_STEPS = 60_000  # in a chunk: enough to dwarf the cost of sending and storing it
 _MOST_EPISODES = 500
@@ -59,6 +59,7 @@ def chunk_size(scenario: Scenario) -> int:
 
 def run_chunk(chunk: Chunk) -> list[Outcome]:
     """Run a new instance of the policy. What it raises is an outcome; any other trouble is raised."""
+    _compile_simulator()
     outcomes = _run_together(chunk)
     if _any_failed(outcomes):
         outcomes = _run_one_by_one(chunk)
@@ -66,6 +67,13 @@ def run_chunk(chunk: Chunk) -> list[Outcome]:
             outcomes = _run_together(chunk, "; these episodes ran together, and none fails alone")
     files = files_behind(module) if (module := module_of(chunk.policy, chunk.folder)) else {}
     return [outcome._replace(files=files) for outcome in outcomes]
+
+
+@functools.cache
+def _compile_simulator() -> None:
+    """So that the wait for it is not taken for a policy's hang."""
+    with unwatched():
+        run_episodes(lambda observations, masks: masks.argmax(axis=1), Scenario(max_cycles=1), [0])
 
 
 def _any_failed(outcomes: list[Outcome]) -> bool:

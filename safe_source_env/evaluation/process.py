@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar
 
 from .blame import place_in_policy
@@ -139,6 +139,17 @@ def heartbeat(*_: object) -> None:
     """Say that this worker's job is getting on."""
     if _watchdog:
         _watchdog.feed()
+
+
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """For work that is not the user's, and may take as long as it needs."""
+    if _watchdog:
+        _watchdog.stop()
+    try:
+        yield
+    finally:
+        heartbeat()
 
 
 def serve(out: int, timeout: float) -> NoReturn:

@@ -130,7 +130,6 @@ def test_a_policy_that_always_kills_its_worker_is_given_up(sweep, tmp_path, monk
 def test_a_hanging_policy_is_stopped_and_named(sweep, home, tmp_path, request, caplog, where):
     place = {"workers": 1} if where == "here" else {"scheduler": request.getfixturevalue("scheduler")}
     plan = sweep("Hanging", settings={"num_agents": [2, 3], "max_cycles": [10]}, episodes=40)
-    sse.evaluate(lambda observations, masks: masks.argmax(axis=1), episodes=1, max_cycles=2)  # compiles
     run_sweep(dataclasses.replace(plan, timeout=5), tmp_path, **place)
     hung, other = read_leaderboard(tmp_path).itertuples()
     line = (home / "sweep_policies.py").read_text().splitlines().index(
