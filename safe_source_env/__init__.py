@@ -18,7 +18,8 @@ from .task.catalog import get_scenario, register_scenario, scenario_names
 from .task.rules import Rules
 from .task.scenario import Hazard, Scenario
 from .team.belief import Belief
-from .team.view import View, observe
+from .team.observations import observe
+from .team.view import View
 
 if TYPE_CHECKING:
     from .evaluation.episodes import Results, evaluate

@@ -4,24 +4,29 @@ A *cell* is a flat index, `row * W + col`. A *map* is a flat array of H * W. A *
 `safety_layer(known)`. No accessor checks its bounds. The `_at` accessors suit a few cells, and maps many.
 """
 
-import math
-
 import numpy as np
 
-from .core import belief
-from .core.assignment import assign, no_options, offer
-from .core.belief import cell_of, fill_bound, fill_certified, grid_of, is_certified, is_open, span
-from .core.compiling import Entry, inline, kernel
-from .core.lanes import between
-from .core.moves import STAY, WALK_ACTIONS, walk_to
+from .core.belief import cells, maps
+from .core.belief.cells import MEAN, WEIGHT, cell_of, grid_of, is_open, safety_layer, span
+from .core.belief.maps import fill_bound, fill_certified
+from .core.belief.reported import READING
+from .core.jit.compiling import Entry, inline, kernel, slicer
+from .core.jit.lanes import repeat
+from .core.jit.scalars import item
+from .core.levels.assignment import assign, no_options, offer
+from .core.levels.sources import label_cells, label_sources
+from .core.motion.walking import STAY, WALK_ACTIONS, walk_to
 from .core.randomness import below, uniform
-from .core.sources import label_cells, label_sources
-from .core.state import AT_LEAST, FIELD, MEAN, NOBODY, WEIGHT, Knowledge
+from .core.scoring import NEAR_BEST
+from .core.sensors import gaussian
+from .core.state import FIELD, NOBODY, Knowledge
 from .support.arrays import Array, Record, record
 
 __all__ = [
     "FIELD",
+    "NEAR_BEST",
     "NOBODY",
+    "READING",
     "STAY",
     "WALK_ACTIONS",
     "Array",
@@ -63,67 +68,76 @@ __all__ = [
 def team_of(known: Knowledge) -> Record:
     """The step and the rules: `step`, `horizon`, `c`, `background`, `min_prominence`, `jumps`, `by_source`,
     and by layer `scale` and `noise`, the standard deviation of the noisiest sensor."""
-    return known.team[0]
+    return known.team
 
 
-@kernel
+@slicer
 def agents_of(known: Knowledge) -> Array:
     """A record for each agent: `row`, `col`, `radius`, `b`, and by layer the `weight` of one reading."""
     return known.agents
 
 
 @inline
-def safety_layer(known: Knowledge) -> int:
-    """The layer on which safety is judged: the hazard's if there is one, or else `FIELD`."""
-    return len(known.cells) - 1
+def is_wall(known: Knowledge, cell: int) -> bool:
+    return bool(item(known.walls, cell))
 
 
 @inline
-def is_wall(known: Knowledge, cell: int) -> bool:
-    return math.isnan(known.cells[0, AT_LEAST].flat[cell])
+def is_certified(known: Knowledge, agent: Record, cell: int) -> bool:
+    """May the agent go there under the promise (18)?"""
+    row, col = _row_and_col(known, cell)
+    return cells.certified_near(known, agent, row, col)
 
 
 @inline
 def mean_at(known: Knowledge, layer: int, cell: int) -> float:
     """The mean of a cell's readings; 0 while it has none."""
-    return float(known.cells[layer, MEAN].flat[cell])
+    row, col = _row_and_col(known, cell)
+    return cells.value_at(known, MEAN, cells.place_of(known, layer, row, col))
 
 
 @inline
 def weight_at(known: Knowledge, layer: int, cell: int) -> float:
     """The precision of that mean, in readings of the noisiest sensor; 0 while the cell is unseen."""
-    return float(known.cells[layer, WEIGHT].flat[cell])
+    row, col = _row_and_col(known, cell)
+    return cells.value_at(known, WEIGHT, cells.place_of(known, layer, row, col))
 
 
 @kernel
 def means_of(known: Knowledge, layer: int) -> Array:
     """A new map of `mean_at`."""
-    return known.cells[layer, MEAN].flatten()
+    return _map_of(known, layer, MEAN)
 
 
 @kernel
 def weights_of(known: Knowledge, layer: int) -> Array:
     """A new map of `weight_at`."""
-    return known.cells[layer, WEIGHT].flatten()
+    return _map_of(known, layer, WEIGHT)
 
 
 @kernel
 def undecided_of(known: Knowledge, agent: Record) -> Array:
     """A new map of the cells that are neither certified for the agent, nor proved unsafe, nor walls."""
-    undecided = np.empty(known.cells[0, 0].size, np.bool_)
-    for cell in range(len(undecided)):
-        hopeful = belief.may_be_safe(known, agent, cell, between(0, 1))[0]
-        undecided[cell] = hopeful and not is_certified(known, agent, cell)
+    undecided = np.empty(known.walls.size, np.bool_)
+    maps.fill_undecided(known, agent, undecided)
     return undecided
 
 
 @inline
 def half_width(known: Knowledge, layer: int, weight: float) -> float:
     """How far from its mean the bounds of a cell with this positive weight lie."""
-    team = known.team[0]
-    mixture = (1 + belief.MIXTURE_WEIGHT / weight) * (
-        math.log(1 + weight / belief.MIXTURE_WEIGHT) + team.union_bound
-    )
-    return float(
-        team.noise[layer] * (team.beta if team.beta >= 0 else math.sqrt(mixture)) / math.sqrt(weight)
-    )
+    confidence = gaussian.confidence_of(known.team, layer)
+    return np.float64(gaussian.half_width(confidence, repeat(weight, known.cells))[0])
+
+
+@inline
+def _row_and_col(known: Knowledge, cell: int) -> tuple[int, int]:
+    row = np.int64(np.uint32(cell) // np.uint32(grid_of(known)[1]))  # much quicker than a signed division
+    return row, cell - row * grid_of(known)[1]
+
+
+@kernel
+def _map_of(known: Knowledge, layer: int, plane: int) -> Array:
+    values = np.empty(known.walls.size)
+    maps.fill_plane(known, layer, plane, values)
+    return values

@@ -63,6 +63,10 @@ class DenseEstimator:
         self.std = np.where(self.seen, np.sqrt(np.abs(np.diag(self.covariance))).reshape(self.shape), np.inf)
 
     @property
+    def weight(self):
+        return max(self.variances) / self.std**2
+
+    @property
     def beta(self):
         precision, mix = np.where(self.seen, self.std, 1) ** -2.0, 0.3 / max(self.variances)
         evidence = np.log(1 + precision / mix) + 2 * np.log(self.seen.size / self.delta)
@@ -83,11 +87,20 @@ class SlowModel:
         self.beliefs = [DenseEstimator(rules.shape, variances, rules.delta) for variances in noises]
         # A cheaper β may be up to 2% larger, so the certified cells lie between these two sets.
         self.surely, self.at_most = np.zeros((2, len(starts), *rules.shape), bool)
+        self.best_lower, self.best_upper = np.full(rules.shape, -np.inf), np.full(rules.shape, np.inf)
         for agent, start in enumerate(self.positions):
             self.surely[agent][start] = self.at_most[agent][start] = True
 
     def is_safe(self, agent, cell):
         return self.rules.b[agent] * self.guard[cell] >= self.rules.c
+
+    def keep_bounds(self, estimate):
+        self.best_lower = np.maximum(self.best_lower, estimate.lower)
+        self.best_upper = np.minimum(self.best_upper, estimate.upper)
+
+    def may_be_safe(self, agent, cell):
+        b = self.rules.b[agent]
+        return b * (self.best_upper if b > 0 else self.best_lower)[cell] >= self.rules.c
 
     def worth(self, agent, cell):
         return max(self.field[cell] - self.rules.background, 0) if self.is_safe(agent, cell) else 0

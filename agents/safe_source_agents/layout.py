@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from safe_source_env.core.observation import PARTS, RADIUS, SIDE
-from safe_source_env.kernels import STAY, WALK_ACTIONS, Array
+from safe_source_env.kernels import WALK_ACTIONS, Array
+from safe_source_env.team.observations import PARTS, RADIUS, SIDE
 
 KIND = "local"
 SIZE = sum(PARTS.values())
@@ -28,12 +28,5 @@ PEAKS, TEAMMATES = _PLACES["peaks"][2:].reshape(-1, 4), _PLACES["teammates"].res
 WAYS = np.concatenate([PEAKS, TEAMMATES])
 
 _NEIGHBOURS = np.s_[RADIUS - 1 : RADIUS + 2, RADIUS - 1 : RADIUS + 2]
-RISE_BY_ACTION, SAFETY_BY_ACTION = RISE[_NEIGHBOURS].ravel(), SAFETY[_NEIGHBOURS].ravel()
+RISE_BY_ACTION = RISE[_NEIGHBOURS].ravel()
 STEPS: Array = np.array([(action // 3 - 1, action % 3 - 1) for action in range(WALK_ACTIONS)])
-
-
-def walking_masks(observations: Array) -> Array:
-    """(agents, 9) booleans: a walker's action mask, which the observation holds in either move mode."""
-    masks: Array = observations.take(SAFETY_BY_ACTION, axis=1) > 0
-    masks[:, STAY] = True
-    return masks

@@ -1,14 +1,30 @@
-"""A trained network as a policy, in NumPy alone."""
+"""A trained network as a policy, without torch."""
 
 import dataclasses
+import functools
+import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from safe_source_baselines.planning.episodic import Episodic
+from safe_source_baselines.planning.routes import new_stream
 from safe_source_env import View, observe
-from safe_source_env.kernels import Array
+from safe_source_env.kernels import (
+    STAY,
+    WALK_ACTIONS,
+    Array,
+    Entry,
+    Knowledge,
+    agents_of,
+    grid_of,
+    is_certified,
+    is_open,
+    uniform,
+    walk_to,
+)
 
 from . import layout
 
@@ -19,7 +35,7 @@ def squash(observations: Any, knees: Any, gains: Any) -> Any:
 
 
 @dataclasses.dataclass(eq=False)
-class NetworkPolicy(Episodic[np.random.Generator]):
+class NetworkPolicy(Episodic[Array]):
     """Every agent feeds its own observation to one network, and draws a walking move from the output.
 
     It returns neighbouring cells, so it runs on any grid, with any team and in both move modes.
@@ -33,19 +49,60 @@ class NetworkPolicy(Episodic[np.random.Generator]):
 
     def logits(self, observations: Array) -> Array:
         """(agents, 9): the logarithm of each move's probability, up to a constant and before any mask."""
-        values: Array = squash(observations, self.knees, self.gains)
-        for depth, (weights, biases) in enumerate(self.layers):
-            values = (np.maximum(values, 0) if depth else values).dot(weights) + biases
-        return values
+        if observations.shape[1:] != self.knees.shape:
+            raise ValueError(
+                f"observations must have shape (agents, {len(self.knees)}), not {observations.shape}"
+            )
+        return _forward(
+            np.ascontiguousarray(squash(observations, self.knees, self.gains), np.float32), *self._packed
+        )
 
-    def start(self, view: View, rng: np.random.Generator) -> np.random.Generator:
-        return rng
+    @functools.cached_property
+    def _packed(self) -> tuple[Array, Array]:
+        """The layers' widths, and all their biases and weights end to end."""
+        widths = [len(self.knees), *(len(biases) for _, biases in self.layers)]
+        if [weights.shape for weights, _ in self.layers] != list(itertools.pairwise(widths)):
+            raise ValueError(f"the layers' weights do not lead through the widths {widths}")
+        numbers = [part.ravel() for weights, biases in self.layers for part in (biases, weights)]
+        return np.array(widths), np.concatenate(numbers, dtype=np.float32)
 
-    def choose(self, view: View, memory: np.random.Generator) -> Array:
-        observations = observe(view, layout.KIND)
-        logits = self.logits(observations)
-        draws = logits + memory.gumbel(size=logits.shape)
-        if self.masked:
-            draws = np.where(layout.walking_masks(observations), draws, -np.inf)
-        cells: Array = view.positions + layout.STEPS[draws.argmax(axis=1)]
-        return cells
+    def start(self, view: View, rng: np.random.Generator) -> Array:
+        return new_stream(rng)
+
+    def choose(self, view: View, memory: Array) -> Array:
+        return _draw(view.knowledge, self.logits(observe(view, layout.KIND)), self.masked, memory)
+
+
+@Entry
+def _forward(inputs: Array, widths: Array, numbers: Array) -> Array:
+    """Unlike a matrix product, it adds in the same order on every machine, and skips what a ReLU has cut."""
+    values, start = inputs, 0
+    for depth in range(1, len(widths)):
+        width = widths[depth]
+        outputs = np.empty((len(values), width), np.float32)
+        for agent in range(len(values)):
+            sums, biases = outputs[agent], numbers[start:]
+            for output in range(width):
+                sums[output] = biases[output]
+            for index, value in enumerate(values[agent]):
+                if value > 0 or (depth == 1 and value != 0):
+                    weights = numbers[start + (index + 1) * width :]
+                    for output in range(width):
+                        sums[output] += value * weights[output]
+        values, start = outputs, start + (widths[depth - 1] + 1) * width
+    return values
+
+
+@Entry
+def _draw(known: Knowledge, logits: Array, masked: bool, stream: Array) -> Array:
+    """The cell of each agent's move, drawn by adding Gumbel noise to the logits."""
+    cells = np.empty((len(logits), 2), np.int64)
+    for index, agent in enumerate(agents_of(known)):
+        best, (cells[index, 0], cells[index, 1]) = -math.inf, walk_to(agent, STAY)
+        for action in range(WALK_ACTIONS):
+            row, col = walk_to(agent, action)
+            certified = is_open(known, row, col) and is_certified(known, agent, row * grid_of(known)[1] + col)
+            draw = logits[index, action] - math.log(-math.log(uniform(stream, 1e-300, 1.0)))
+            if draw > best and (certified or action == STAY or not masked):
+                best, cells[index, 0], cells[index, 1] = draw, row, col
+    return cells

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_source_env.core.observation import CONTRAST, FAR, HIGHEST, RADIUS, SIDE
 from safe_source_env.kernels import NOBODY, STAY, WALK_ACTIONS, Array, Entry, inline
+from safe_source_env.team.observations import CONTRAST, FAR, HIGHEST, RADIUS, SIDE
 
 from . import layout
 from .layout import ACROSS, DISTANCE, DOWN, HEIGHT, PEAKS, TEAMMATES, WAYS

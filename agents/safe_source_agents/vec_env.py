@@ -8,6 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from safe_source_env import Scenario, batch_env
+from safe_source_env.interfaces.infos import infos_of
 from safe_source_env.interfaces.settings import Settings, fixed, refuse_settings_in
 from safe_source_env.support.arrays import Array
 from safe_source_env.support.checks import choice
@@ -111,18 +112,4 @@ class AgentVecEnv(Settings, VecEnv):
         return array.reshape(self.num_envs, *array.shape[2:])
 
     def _slot_infos(self) -> list[dict[str, Any]]:
-        # This is half of a step's time, and a literal is the quickest way to build a dict.
-        masks, *scores = self.batch_info.values()
-        return [
-            {
-                "action_mask": mask,
-                "cost": cost,
-                "regret": regret,
-                "episode_cost": episode_cost,
-                "episode_regret": episode_regret,
-                "intervened": intervened,
-            }
-            for mask, cost, regret, episode_cost, episode_regret, intervened in zip(
-                self._by_slot(masks), *(score.ravel().tolist() for score in scores), strict=True
-            )
-        ]
+        return infos_of(self._by_slot(self.batch_info["action_mask"]), self.batch.scores)

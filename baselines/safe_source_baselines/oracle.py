@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from safe_source_env import Truth, View
-from safe_source_env.kernels import NOBODY, Array, Entry, Knowledge, agents_of
+from safe_source_env.kernels import NOBODY, Array, Entry, Knowledge, agents_of, cell_of, grid_of
 
 from .planning.episodic import Episodic
 from .planning.routes import UNREACHABLE, fill_delays, lay_route, team_maps
@@ -45,11 +45,20 @@ class Oracle(Episodic[_Memory]):
         return _Memory(safe, values.ravel(), truth.labels.ravel(), routes)
 
     def choose(self, view: View, memory: _Memory) -> Array:
-        cols = view.rules.shape[1]
-        agents, here = np.arange(view.rules.num_agents), view.positions[:, 0] * cols + view.positions[:, 1]
-        if (memory.routes[agents, here] == NOBODY).any():
-            _plan(view, memory, here)
-        return np.transpose(np.divmod(memory.routes[agents, here], cols))
+        cells = np.empty((len(memory.routes), 2), np.int64)
+        while not _follow(view.knowledge, memory.routes, cells):
+            _plan(view, memory, view.positions @ (view.rules.shape[1], 1))
+        return cells
+
+
+@Entry
+def _follow(known: Knowledge, routes: Array, cells: Array) -> bool:
+    """Write each agent's next cell. False if one is off its route."""
+    for index, agent in enumerate(agents_of(known)):
+        if routes[index, cell_of(known, agent)] == NOBODY:
+            return False
+        cells[index, 0], cells[index, 1] = divmod(routes[index, cell_of(known, agent)], grid_of(known)[1])
+    return True
 
 
 def _plan(view: View, memory: _Memory, here: Array) -> None:

@@ -1,46 +1,73 @@
 """Hints that bring the next environment's cells into the cache while this one is computed.
 
-A large batch outgrows the cache, and no processor can guess where agents stand. No result depends on a hint.
+A large batch outgrows the cache, and no processor can guess where agents stand. It also follows only so many
+hints at once, so each phase of a step carries a share of them. No result depends on a hint.
 """
 
-from ..support.arrays import Array
-from .compiling import inline
-from .lanes import LANES, prefetch
-from .observation import RADIUS, REGION_STRIDE, SIDE
-from .regions import block_of
-from .state import Knowledge
+from typing import Any
+
+from ..support.arrays import Array, Record, record
+from .belief.cells import border_of, cell_of, place_of, row_length
+from .belief.regions import REGION_BORDER, region_of
+from .jit.calls import ADDRESS, call
+from .jit.compiling import inline
+from .jit.lanes import LANES
+from .jit.scalars import prefetch
+from .observer.local import REGION_STRIDE, SIZE
+from .observer.window import RADIUS, SIDE
+from .state import Knowledge, World
+
+PHASE = record(
+    ("address", ADDRESS), ("plane", "i8")
+)  # its entry, and the plane of the belief that it fetches
 
 
 @inline
-def fetch_windows(agents: Array, grid: Array) -> None:
-    """The square round each agent. A strip spans two cache lines, even if its mask does not."""
-    width = grid.shape[1]
-    for agent in agents:
-        corner = (agent.row - RADIUS) * width + agent.col - RADIUS
-        for down in range(SIDE):
-            prefetch(grid, corner + down * width)
-            prefetch(grid, corner + down * width + LANES - 1)
+def run(phase: Record, known: Knowledge, *arguments: Any) -> None:
+    """Call a phase, with its hints."""
+    if known.team.has_next:
+        _fetch_plane(known[known.index + 1], phase.plane)
+    call(phase.address, known, *arguments)
 
 
 @inline
-def fetch_plane(known: Knowledge, plane: int) -> None:
+def fetch_surroundings(known: Knowledge, world: World, observations: Array) -> None:
+    """All that is not the belief's cells, for the environment after this one."""
+    if known.team.has_next:
+        _fetch_truth(known[known.index + 1], world[world.index + 1])
+        if observations.shape[2] == SIZE:
+            _fetch_regions(known[known.index + 1])
+
+
+@inline
+def _fetch_square(array: Array, corner: int, stride: int, width: int) -> None:
+    for down in range(SIDE):
+        prefetch(array, corner + down * stride)
+        prefetch(array, corner + down * stride + width - 1)
+
+
+@inline
+def _fetch_plane(known: Knowledge, plane: int) -> None:
     for layer in range(len(known.cells)):
-        fetch_windows(known.agents, known.cells[layer, plane])
+        for agent in known.agents:
+            corner = place_of(known, layer, agent.row - RADIUS, agent.col - RADIUS)
+            _fetch_square(known.cells, corner + plane * known.cells.shape[3], row_length(known), LANES)
 
 
 @inline
-def fetch_truth(agents: Array, fields: Array, labels: Array) -> None:
-    for agent in agents:
-        prefetch(labels, agent.row * labels.shape[1] + agent.col)
-    for layer in range(len(fields)):
-        fetch_windows(agents, fields[layer])
-
-
-@inline
-def fetch_regions(known: Knowledge) -> None:
-    width = known.regions.shape[1]
+def _fetch_truth(known: Knowledge, world: World) -> None:
+    (layers, rows, cols), offset = world.sensed.shape, border_of(known) - RADIUS
     for agent in known.agents:
-        corner = block_of(agent.row) * width + 2 * block_of(agent.col)
-        for down in range(SIDE):
-            prefetch(known.regions, corner + REGION_STRIDE * down * width)
-            prefetch(known.regions, corner + REGION_STRIDE * (down * width + 2 * (SIDE - 1)))
+        prefetch(world.labels, cell_of(known, agent))
+        for layer in range(layers):
+            prefetch(world.fields, layer * known.walls.size + cell_of(known, agent))
+            _fetch_square(
+                world.sensed, (layer * rows + agent.row + offset) * cols + agent.col + offset, cols, LANES
+            )
+
+
+@inline
+def _fetch_regions(known: Knowledge) -> None:
+    for agent in known.agents:
+        corner = region_of(known, agent.row, agent.col, -REGION_BORDER, -REGION_BORDER)
+        _fetch_square(known.regions, corner, REGION_STRIDE * known.regions.shape[1], 4 * REGION_BORDER + 2)

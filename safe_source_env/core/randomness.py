@@ -1,39 +1,35 @@
-"""Random numbers from a 64-bit counter, by SplitMix64 (Steele, Lea and Flood 2014)."""
+"""Random numbers from counters, so that none depends on the order of the work.
+
+Levels and policies draw from SplitMix64 (Steele, Lea and Flood 2014). Noise uses 32-bit words, which every
+processor has in vectors.
+"""
 
 import math
 
 import numpy as np
 
 from ..support.arrays import Array
-from .compiling import inline
-from .lanes import (
-    LANES,
-    Lanes,
-    as_floats,
-    between,
-    lane_numbers,
-    load,
-    multiply_add,
-    reinterpret,
-    sqrt,
-    store,
-)
+from .jit.compiling import inline
+from .jit.lanes import LANES, Lanes, as_floats, lane_numbers, multiply_add, reinterpret, sqrt, store
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
-NORMALS_STRIDE = np.uint64(LANES * int(STRIDE) % 2**64)  # what one call of `normals` uses up
-_ANGLE_BITS = 22
-_MANTISSA = np.uint64(2**52 - 1)
-_ROOT_HALF = np.float64(math.sqrt(0.5)).view(np.uint64)
-_ONE = np.float64(1).view(np.uint64)
-# Taylor series in the square of the argument, good to about 1e-8 where they are used.
-_ATANH = tuple(2 / power for power in (9, 7, 5, 3, 1))
-_SINE = tuple((-1) ** (power // 2) / math.factorial(power) for power in (9, 7, 5, 3, 1))
-_COSINE = tuple((-1) ** (power // 2) / math.factorial(power) for power in (10, 8, 6, 4, 2, 0))
+_WORD = np.uint32
+_ONE, _ROOT_HALF = (np.float32(number).view(_WORD) for number in (1, math.sqrt(0.5)))
+_SPARE_BITS = 8  # of the angle's word, which refine the radius
+
+
+def _taylor(*powers: int) -> tuple[float, ...]:
+    return tuple((-1) ** (power // 2) / math.factorial(power) for power in powers)
+
+
+# Series in the square of the argument, good to about 1e-7 where they are used.
+_ATANH = tuple(2 / power for power in (7, 5, 3, 1))
+_SINE, _COSINE = _taylor(9, 7, 5, 3, 1), _taylor(8, 6, 4, 2, 0)
 
 
 @inline
-def scramble(counter: Lanes) -> Lanes:
-    """The random bits that belong to a counter, or to lanes of them."""
+def scramble(counter: np.uint64) -> np.uint64:
+    """The random bits that belong to a counter."""
     bits = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
@@ -53,47 +49,51 @@ def below(stream: Array, count: int) -> int:
 
 
 @inline
-def add_noise(values: Array, count: int, offset: float, deviation: float, counter: np.uint64) -> np.uint64:
-    """Add independent normal noise to `count` contiguous values. Returns the counter to go on from."""
-    for first in range(0, count, 2 * LANES):
-        noise = normals(counter)
-        for half in range(2):
-            start = first + half * LANES
-            mask = between(0, count - start)
-            store(
-                values,
-                start,
-                mask,
-                load(values, start, mask, 0.0) + multiply_add(deviation, noise[half], offset),
-            )
-        counter += NORMALS_STRIDE
-    return counter
+def window_key(noise_seed: np.uint64, step: int, agent: int, layer: int) -> np.uint64:
+    """What one window's noise is drawn from. No two windows of an episode share it."""
+    return scramble(noise_seed + np.uint64((step + 1) << 16 | agent << 2 | layer) * STRIDE)
 
 
 @inline
-def normals(counter: np.uint64) -> tuple[Lanes, Lanes]:
-    """Independent standard normal numbers, by Box and Muller's transform.
+def fill_normals(out: Array, start: int, count: int, key: np.uint64) -> None:
+    """Write a key's first standard normal numbers from out.flat[start], in whole blocks of 2 * LANES."""
+    for first in range(0, count, 2 * LANES):
+        places = lane_numbers() + _WORD(first)
+        pair = normals_from(random_words(key, places), random_words(key, places + _WORD(LANES)))
+        store(out, start + first, pair[0])
+        store(out, start + first + LANES, pair[1])
 
-    The radius comes from all 64 bits, so the tails are true out to 9 standard deviations.
+
+@inline
+def random_words(key: np.uint64, places: Lanes) -> Lanes:
+    """Half the key shifts the places, and half is mixed in between two rounds of hashing."""
+    words = places * _WORD(0x9E3779B9) + _WORD(key & np.uint64(0xFFFFFFFF))
+    words = (words ^ (words >> _WORD(16))) * _WORD(0x85EBCA6B) + _WORD(key >> np.uint64(32))
+    words = (words ^ (words >> _WORD(13))) * _WORD(0xC2B2AE35)
+    return words ^ (words >> _WORD(16))
+
+
+@inline
+def normals_from(radii: Lanes, angles: Lanes) -> tuple[Lanes, Lanes]:
+    """Independent standard normal numbers from random words, by Box and Muller's transform.
+
+    The radius has 39 bits, so the tails are true out to 7 standard deviations.
     """
-    bits = scramble(counter + lane_numbers() * STRIDE)
-    radius = sqrt(-2.0 * _log(multiply_add(as_floats(bits), 2.0**-64, 2.0**-65)))
-    step = math.pi / 2 / 2**_ANGLE_BITS
-    quarter = multiply_add(as_floats(bits & np.uint64(2**_ANGLE_BITS - 1)), step, (step - math.pi / 2) / 2)
+    fine = multiply_add(as_floats(angles & _WORD(2**_SPARE_BITS - 1)), 2.0**-39, 2.0**-40)
+    radius = sqrt(-2.0 * _log(multiply_add(as_floats(radii >> _WORD(1)), 2.0**-31, fine)))
+    quarter = as_floats(angles) * (math.pi / 4 / 2**31)  # a quarter of the angle keeps the series short
     cosine, sine = _series(quarter * quarter, _COSINE), quarter * _series(quarter * quarter, _SINE)
-    for _ in range(2):  # a quarter of the angle keeps the series short
-        cosine, sine = multiply_add(sine + sine, 0.0 - sine, 1.0), (sine + sine) * cosine
+    for _ in range(2):
+        cosine, sine = multiply_add(-2.0 * sine, sine, 1.0), (sine + sine) * cosine
     return radius * cosine, radius * sine
 
 
 @inline
 def _log(x: Lanes) -> Lanes:
     """From x = 2**exponent * m with m near 1, and the series of atanh."""
-    shifted = reinterpret(x) + (_ONE - _ROOT_HALF)
-    exponent, m = (
-        as_floats(shifted >> np.uint64(52)) - 1023.0,
-        reinterpret((shifted & _MANTISSA) + _ROOT_HALF),
-    )
+    shifted = reinterpret(x) + _WORD(_ONE - _ROOT_HALF)
+    exponent = as_floats(shifted >> _WORD(23)) - 127.0
+    m = reinterpret((shifted & _WORD(2**23 - 1)) + _ROOT_HALF)
     s = (m - 1.0) / (m + 1.0)
     return multiply_add(exponent, math.log(2), s * _series(s * s, _ATANH))
 
@@ -102,6 +102,6 @@ def _log(x: Lanes) -> Lanes:
 def _series(x: Lanes, terms: tuple[float, ...]) -> Lanes:
     """A polynomial, from its highest coefficient down."""
     total = multiply_add(x, terms[0], terms[1])
-    for term in terms[2:]:
-        total = multiply_add(total, x, term)
+    for index in range(2, len(terms)):
+        total = multiply_add(total, x, terms[index])
     return total

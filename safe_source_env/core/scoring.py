@@ -1,22 +1,16 @@
 """Safety (2), (3), the team's value, regret (19), cost and reward."""
 
 from ..support.arrays import Array
-from .compiling import inline
-from .lanes import Lanes
-from .state import (
-    COST,
-    EPISODE_COST,
-    EPISODE_REGRET,
-    FIELD,
-    NOBODY,
-    OWN_REWARD,
-    REGRET,
-    REWARD,
-    TEAM_REWARD,
-    Knowledge,
-    World,
-)
+from .belief.cells import cell_of, safety_layer
+from .jit.compiling import inline
+from .jit.lanes import Lanes
+from .jit.scalars import item, set_item
+from .state import FIELD, NOBODY, Knowledge, World
 
+REWARDS = ("team", "own", "marginal")
+TEAM_REWARD, OWN_REWARD, MARGINAL_REWARD = range(len(REWARDS))
+SCORES = ("reward", "cost", "regret", "episode_cost", "episode_regret", "intervened")  # all but one are info
+REWARD, COST, REGRET, EPISODE_COST, EPISODE_REGRET, INTERVENED = range(len(SCORES))
 NEAR_BEST = 0.05  # of scale: this close to a source's best value counts as being at the source
 LAST_STEPS = 50  # a source is found if it is held in most of these
 
@@ -33,73 +27,85 @@ def value_of(phi: float, background: float) -> float:
 
 
 @inline
-def place_of(table: Array, label: int) -> int:
+def slot_of(table: Array, label: int) -> int:
     """Where `label` is, or belongs, in a hash table whose size is a power of two."""
-    place = (label * 40503 >> 4) & (len(table) - 1)
-    while table[place].label != label and table[place].label != NOBODY:
-        place = (place + 1) & (len(table) - 1)
-    return place
+    slot = (label + (label >> 4) * 40503) & (len(table) - 1)
+    while (item(table, slot).label ^ label) * (
+        item(table, slot).label ^ NOBODY
+    ):  # as one branch, seldom taken
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
 
 
 @inline
-def score(known: Knowledge, world: World, scores: Array, env: int) -> None:
-    """Score the team where it stands, into `scores[:, env]`."""
-    team, game = known.team[0], world.game[0]
-    team_value = _tally_sources(known, world, scores[COST, env])
-    regret = max(game.best_value - team_value, 0.0)  # two orders of summing may differ in the last digit
+def score(known: Knowledge, world: World, scores: Array) -> None:
+    """Score the team where it stands. `scores` is shaped (SCORES, envs, agents)."""
+    team, game, count = known.team, world.game, len(world.tallies)
+    team_value = _tally_sources(known, world, scores)
+    regret = value_of(game.best_value, team_value)  # two orders of summing may differ in the last digit
     game.episode_regret += regret
-    for index, player in enumerate(world.players):
-        claim = world.claims[player.claim]
-        leads = player.value == claim.best
-        if game.reward == TEAM_REWARD:
-            earned = team_value / len(world.players)
-        elif game.reward == OWN_REWARD:
-            earned = claim.best / claim.ties if leads else 0.0
-        else:
-            earned = claim.best - claim.second if leads else 0.0
-        scores[REWARD, env, index] = earned / team.scale[FIELD]
-        scores[REGRET, env, index] = regret
+    for index in range(count):
+        tally, earned = item(world.tallies, index), team_value / count
+        if game.reward != TEAM_REWARD:
+            claim = item(world.claims, tally.claim)
+            share = claim.best / claim.ties if game.reward == OWN_REWARD else claim.best - claim.second
+            earned = share * (tally.value == claim.best)
+        _report(world, scores, REWARD, index, earned / team.scale[FIELD])
+        _report(world, scores, REGRET, index, regret)
+        _report(world, scores, INTERVENED, index, tally.intervened)
+        _report_totals(world, scores, index)
     if team.step >= team.horizon - LAST_STEPS:
         _count_held_sources(world, NEAR_BEST * team.scale[FIELD])
 
 
 @inline
-def report_totals(world: World, scores: Array, env: int) -> None:
-    for index, player in enumerate(world.players):
-        scores[EPISODE_COST, env, index] = player.episode_cost
-        scores[EPISODE_REGRET, env, index] = world.game[0].episode_regret
+def score_nothing(world: World, scores: Array) -> None:
+    for index in range(len(world.tallies)):
+        for row in range(len(scores)):
+            _report(world, scores, row, index, 0.0)
+        _report_totals(world, scores, index)
 
 
 @inline
-def _tally_sources(known: Knowledge, world: World, costs: Array) -> float:
-    """Find each source's best and second-best agent, and each agent's cost. Returns F."""
-    team, claims = known.team[0], world.claims
-    for player in world.players:
-        claims[player.claim].label = NOBODY
-    team_value = 0.0
-    for index, player in enumerate(world.players):
-        agent = known.agents[index]
-        safe = is_safe(world.fields[len(world.fields) - 1, agent.row, agent.col], agent.b, team.c)
-        costs[index] = 1.0 - safe
-        player.episode_cost += costs[index]
-        player.value = safe * value_of(world.fields[FIELD, agent.row, agent.col], team.background)
+def _report(world: World, scores: Array, row: int, index: int, value: float) -> None:
+    set_item(scores, (row * scores.shape[1] + world.index) * scores.shape[2] + index, value)
 
-        label = world.labels[agent.row, agent.col]
-        player.claim = place_of(claims, label)
-        claim = claims[player.claim]
-        if claim.label == NOBODY:
-            claim.label, claim.best, claim.second, claim.ties = label, 0.0, 0.0, 0
-        claim.second = max(claim.second, min(claim.best, player.value))
-        claim.ties = 1 if player.value > claim.best else claim.ties + (player.value == claim.best)
-        team_value += max(player.value - claim.best, 0.0)
-        claim.best = max(claim.best, player.value)
+
+@inline
+def _report_totals(world: World, scores: Array, index: int) -> None:
+    _report(world, scores, EPISODE_COST, index, item(world.tallies, index).episode_cost)
+    _report(world, scores, EPISODE_REGRET, index, world.game.episode_regret)
+
+
+@inline
+def _tally_sources(known: Knowledge, world: World, scores: Array) -> float:
+    """Find each source's best and second-best agent, and each agent's cost. Returns F."""
+    team, claims, guard = known.team, world.claims, safety_layer(known) * known.walls.size
+    for tally in world.tallies:
+        claim = item(claims, tally.claim)
+        claim.label, claim.best, claim.second, claim.ties = NOBODY, 0.0, 0.0, 0
+    team_value = 0.0
+    for index in range(len(world.tallies)):
+        agent, tally = item(known.agents, index), item(world.tallies, index)
+        cell = cell_of(known, agent)
+        safe = is_safe(item(world.fields, guard + cell), agent.b, team.c)
+        _report(world, scores, COST, index, 1.0 - safe)
+        tally.episode_cost += 1.0 - safe
+        tally.value = value = safe * value_of(item(world.fields, cell), team.background)
+
+        label = item(world.labels, cell)
+        tally.claim = slot = slot_of(claims, label)
+        claim = item(claims, slot)
+        gain, lesser = value_of(value, claim.best), value if value < claim.best else claim.best
+        claim.label, claim.second = label, lesser if lesser > claim.second else claim.second
+        claim.ties = claim.ties * (value <= claim.best) + (value >= claim.best)
+        claim.best, team_value = value if value > claim.best else claim.best, team_value + gain
     return team_value
 
 
 @inline
 def _count_held_sources(world: World, tolerance: float) -> None:
-    for player in world.players:
-        if player.best_cell != NOBODY:
-            claim = world.claims[place_of(world.claims, player.best_label)]
-            held = claim.label != NOBODY and claim.best > 0 and claim.best >= player.best_value - tolerance
-            player.steps_held += held
+    for best in world.best:
+        if best.cell != NOBODY:
+            claim = world.claims[slot_of(world.claims, best.label)]
+            best.steps_held += (claim.best > 0) & (claim.best >= best.value - tolerance)

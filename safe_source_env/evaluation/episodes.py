@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.state import EPISODE_REGRET, INTERVENED
+from ..core.scoring import EPISODE_REGRET, INTERVENED
 from ..policies.protocol import BatchPolicy, Policy, prepare, start
 from ..simulation.engine import Engine
 from ..simulation.truth import truth_of

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..fields.files.loading import load_field
 from ..fields.files.options import OPTION_NAMES
 from ..support.checks import choice
 from ..task.catalog import DEFAULT, get_scenario, versioned_name
@@ -54,10 +53,16 @@ def with_fields_loaded(settings: Mapping[str, Any], folder: Path) -> dict[str, A
     loaded = dict(settings)
     for name, value in settings.items():
         if name in ("field", "source") and isinstance(value, str):
-            loaded[name] = load_field(folder / Path(value).expanduser())
+            loaded[name] = _load(folder, value)
         elif name in ("field", "source") and isinstance(value, Mapping) and "file" in value:
             options = {choice(f"option of {name}", key, _FIELD_OPTIONS): value[key] for key in value}
-            loaded[name] = load_field(folder / Path(str(options.pop("file"))).expanduser(), **options)
+            loaded[name] = _load(folder, options.pop("file"), **options)
         elif name in ("field", "hazard") and isinstance(value, Mapping):
             loaded[name] = with_fields_loaded(value, folder)
     return loaded
+
+
+def _load(folder: Path, file: object, **options: Any) -> Any:
+    from ..fields.files.loading import load_field  # which a sweep's workers need not wait for
+
+    return load_field(folder / Path(str(file)).expanduser(), **options)

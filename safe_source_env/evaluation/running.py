@@ -2,7 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -20,6 +21,7 @@ from .writer import ResultsWriter
 
 MAX_WORKERS = 1024
 
+T = TypeVar("T")
 Progress = Callable[[int, int], object]  # told the episodes done, and the episodes in all
 
 
@@ -53,7 +55,7 @@ def run_sweep(
 
         runs, total = [], len(scenarios) * len(manifest.policies) * manifest.episodes
         done, home = total, sweep.policy_folder
-        for (task, named), policy in itertools.product(named_scenarios.items(), manifest.policies):
+        for (task, named), policy in _to_and_fro(named_scenarios.items(), manifest.policies):
             versions = manifest.fingerprints[policy], manifest.package_version
             pending = writer.pending(policy, task)
             pending = pending[pending < sweep.episodes]
@@ -70,6 +72,12 @@ def run_sweep(
             done += len(outcome.episodes)
             progress(done, total)
     return ResultsFolder(folder)
+
+
+def _to_and_fro(tasks: Iterable[T], policies: Sequence[str]) -> Iterator[tuple[T, str]]:
+    """The first policy comes round again as late as can be, so that a second worker finds it compiled."""
+    for number, task in enumerate(tasks):
+        yield from ((task, policy) for policy in policies[:: -1 if number % 2 else 1])
 
 
 def _cut(run: Chunk, pending: Array) -> Iterator[Chunk]:

@@ -18,11 +18,11 @@ class Episode(NamedTuple):
 
     @property
     def regret(self) -> float:
-        return float(self.world.game["episode_regret"][0])
+        return float(self.world.game["episode_regret"])
 
     @property
     def best_value(self) -> float:
-        return float(self.world.game["best_value"][0])
+        return float(self.world.game["best_value"])
 
     @property
     def normalized_regret(self) -> float:
@@ -37,10 +37,10 @@ class Score(NamedTuple):
 SCORES = {
     "regret": Score(float, lambda episode: episode.regret),
     "normalized_regret": Score(float, lambda episode: episode.normalized_regret),
-    "violations": Score(int, lambda episode: episode.world.players["episode_cost"].sum()),
+    "violations": Score(int, lambda episode: episode.world.tallies["episode_cost"].sum()),
     "interventions": Score(int, lambda episode: episode.interventions),
     "sources_found": Score(int, lambda episode: sources_found(episode.known, episode.world)),
-    "sources": Score(int, lambda episode: (episode.world.players["best_value"] > 0).sum()),
+    "sources": Score(int, lambda episode: (episode.world.best["value"] > 0).sum()),
     "sources_certified": Score(int, lambda episode: sources_certified(episode.known, episode.world)),
     "best_value": Score(float, lambda episode: episode.best_value),
     "steps": Score(int, lambda episode: episode.steps),
@@ -52,4 +52,4 @@ def episode_row(engine: Engine, env: int, interventions: int) -> dict[str, float
     known, world = engine.level(env, "scoring")
     episode = Episode(known, world, engine.scenario.max_cycles, interventions)
     scores = {name: score.dtype(score.of(episode)) for name, score in SCORES.items()}
-    return {"seed": int(world.game["seed"][0]), **scores}
+    return {"seed": int(world.game["seed"]), **scores}

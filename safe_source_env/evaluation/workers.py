@@ -24,6 +24,8 @@ class LocalWorkers:
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
+        for worker in self._workers[-2:-1]:  # it starts while the first plans the sweep
+            self._threads.submit(worker.call, int)
 
     def size(self) -> int:
         return len(self._workers)

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from ..core.state import COST, EPISODE_COST, EPISODE_REGRET, INTERVENED, REGRET, REWARD
+from ..core.scoring import EPISODE_REGRET, REGRET, REWARD
 from ..simulation.engine import Engine
 from ..simulation.truth import STATE_FOR_TEAM, STATE_PER_AGENT, Truth, state_of, truth_of
 from ..support.arrays import Array
@@ -29,17 +29,6 @@ def observation_space(engine: Engine, *, team: bool = False) -> spaces.Box:
 
 def team_action_space(engine: Engine) -> spaces.MultiDiscrete:
     return spaces.MultiDiscrete([engine.action_count] * engine.scenario.num_agents)
-
-
-def agent_info(masks: Array, scores: Any) -> dict[str, Any]:
-    return {
-        "action_mask": masks,
-        "cost": scores[COST],
-        "regret": scores[REGRET],
-        "episode_cost": scores[EPISODE_COST],
-        "episode_regret": scores[EPISODE_REGRET],
-        "intervened": scores[INTERVENED],
-    }
 
 
 def team_scores(scores: Array) -> Array:

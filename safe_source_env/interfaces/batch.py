@@ -1,19 +1,20 @@
 """Many environments as plain arrays: the fastest interface."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from ..core.state import REWARD
+from ..core.scoring import REWARD
 from ..simulation.engine import Engine
 from ..support.arrays import Array
+from ..support.checks import is_sequence
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import batch_seeds
-from .base import BatchShell, agent_info, observation_space
+from .base import BatchShell, observation_space
+from .infos import agent_info
 from .settings import refuse_settings_in
 
 
@@ -34,31 +35,33 @@ class BatchEnv(BatchShell):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        self._attach(Engine(get_scenario(scenario, **settings), num_envs, threads), render_mode)
+        self._attach(Engine(get_scenario(scenario, **settings), num_envs, threads, trains=True), render_mode)
         self.single_observation_space = observation_space(self.engine)
         self.single_action_space: spaces.Discrete[np.int64] = spaces.Discrete(self.engine.action_count)
         self.action_space = spaces.MultiDiscrete(np.full(self.engine.team_shape, self.engine.action_count))
         self.final_observations: Array | None = None
+        self.scores = np.zeros((0, 0, 0))  # the latest rewards and infos, shaped (SCORES, envs, agents)
         self._shape = (*self.engine.team_shape, *self.engine.observation_shape)
 
     def reset(
-        self, seed: int | Sequence[int | None] | Array | None = None, options: dict[str, Any] | None = None
+        self, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Array]]:
         """Start new episodes. A list gives each environment's level.
 
         One seed gives the first environment that level and the others unrelated ones.
         """
         refuse_settings_in(options)
-        if seed is not None and not isinstance(seed, Sequence | np.ndarray):
+        if seed is not None and not is_sequence(seed):
             seed = batch_seeds(seed, self.num_envs)
-        observations, masks, scores = self.engine.reset(None if seed is None else list(seed))
+        observations, masks, self.scores = self.engine.reset(None if seed is None else list(seed))
         if self.render_mode:
             self._follow()
-        return observations.reshape(self._shape), agent_info(masks, scores)
+        return observations.reshape(self._shape), agent_info(masks, self.scores)
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Array]]:
         engine = self.engine
         observations, masks, scores = engine.advance(engine.check_actions(actions, engine.team_shape))
+        self.scores = scores
         terminated, truncated = np.zeros(engine.team_shape, bool), np.zeros(engine.team_shape, bool)
         if engine.ended:
             truncated[:], self.final_observations = True, observations.reshape(self._shape)

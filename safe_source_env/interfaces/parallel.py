@@ -11,7 +11,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
-from ..core.state import SCORES
+from ..core.scoring import SCORES
 from ..simulation.engine import Engine, Outputs
 from ..support.arrays import Array
 from ..support.checks import unknown, whole_numbers
@@ -19,6 +19,7 @@ from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed
 from .base import RENDER_FPS, RENDER_MODES, Shell, observation_space
+from .infos import BLANK, KEYS, team_filler
 from .settings import fixed, refuse_settings_in
 
 Info = dict[str, Any]
@@ -49,6 +50,9 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
         }
         self._actions: Any = np.zeros((1, count), np.int64)
         self._scores = np.zeros((len(SCORES), 1, count))
+        shape = self.engine.observation_shape
+        self._shape = (count, *shape) if len(shape) > 1 else None
+        self._names = self.possible_agents.copy()  # which a kernel indexes, so nobody else may change it
         self._in_order, self._layout = operator.itemgetter(*self.possible_agents), f"{count}q"
         self._all_false = dict.fromkeys(self.possible_agents, False)
 
@@ -68,7 +72,7 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
     ) -> tuple[dict[str, Array], dict[str, Info]]:
         """Draw the level of `seed`, or without one the level that follows from the last."""
         refuse_settings_in(options)
-        observations, _, infos = self._by_agent(self.engine.reset([seed]))
+        observations, *_, infos = self._by_agent(self.engine.reset([seed]))
         if seed is not None:
             self.np_random = np.random.default_rng(level_seed(seed))
         self.agents = self.possible_agents.copy()
@@ -82,11 +86,7 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
             plain = False
         if not plain:
             self._read_actions(actions)
-        observations, rewards, infos = self._by_agent(self.engine.advance(self._actions, self._scores))
-        truncations = self._all_false.copy()
-        if self.engine.ended:
-            truncations, self.agents = dict.fromkeys(truncations, True), []
-        return observations, rewards, self._all_false.copy(), truncations, infos
+        return self._by_agent(self.engine.advance(self._actions, self._scores))
 
     def _read_actions(self, actions: Mapping[str, Any]) -> None:
         self.engine.require_running()
@@ -110,25 +110,17 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
             raise self.engine.out_of_range(array.item(), agent)
         return int(array.item())
 
-    def _by_agent(self, outputs: Outputs) -> tuple[dict[str, Array], dict[str, float], dict[str, Info]]:
+    def _by_agent(self, outputs: Outputs) -> Step:
         rows, masks, scores = outputs
-        if len(self.engine.observation_shape) > 1:
-            rows = rows.reshape(1, -1, *self.engine.observation_shape)
-        [reward], [cost], [regret], [episode_cost], [episode_regret], [intervened] = scores.tolist()
-        observations, rewards, infos = {}, {}, {}
-        for index, agent in enumerate(self.possible_agents):
-            observations[agent], rewards[agent] = rows[0, index], reward[index]
-            infos[agent] = {
-                "action_mask": masks[0, index],
-                "cost": cost[index],
-                "regret": regret[index],
-                "episode_cost": episode_cost[index],
-                "episode_regret": episode_regret[index],
-                "intervened": intervened[index],
-            }
+        rows = rows.reshape(self._shape) if self._shape else rows[0]
+        step: Step = {}, {}, self._all_false.copy(), self._all_false.copy(), {}
+        team_filler()(step[0], step[1], step[4], self._names, rows, masks[0], scores, KEYS, BLANK)
         if self.render_mode:
             self._follow()
-        return observations, rewards, infos
+        if self.engine.ended:
+            step[3].update(dict.fromkeys(self._names, True))
+            self.agents = []
+        return step
 
     def actions_for(self, cells: ArrayLike) -> dict[str, int]:
         """The actions that take the agents to `cells`, shaped (agents, 2), as a policy returns them."""

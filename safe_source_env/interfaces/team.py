@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.state import REWARD
+from ..core.scoring import REWARD
 from ..simulation.engine import Engine, Outputs
 from ..support.arrays import Array
 from ..task.catalog import DEFAULT, get_scenario
@@ -19,12 +19,12 @@ from .base import (
     RENDER_FPS,
     RENDER_MODES,
     Shell,
-    agent_info,
     observation_space,
     team_action_space,
     team_scores,
     with_team_reward,
 )
+from .infos import agent_info
 from .settings import Settings, refuse_settings_in
 
 

@@ -1,6 +1,5 @@
 """The native Gymnasium vector environment. It gives what SyncVectorEnv would, from one kernel call."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from ..core.state import REWARD
+from ..core.scoring import REWARD
 from ..simulation.engine import Engine, Outputs
 from ..support.arrays import Array
+from ..support.checks import is_sequence
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed
@@ -18,12 +18,12 @@ from .base import (
     RENDER_FPS,
     RENDER_MODES,
     BatchShell,
-    agent_info,
     observation_space,
     team_action_space,
     team_scores,
     with_team_reward,
 )
+from .infos import agent_info
 from .settings import fixed, refuse_settings_in
 
 
@@ -43,7 +43,8 @@ class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
         **settings: Any,
     ) -> None:
         self._attach(
-            Engine(with_team_reward(get_scenario(scenario, **settings)), num_envs, threads), render_mode
+            Engine(with_team_reward(get_scenario(scenario, **settings)), num_envs, threads, trains=True),
+            render_mode,
         )
         self.metadata = {
             "render_modes": RENDER_MODES,
@@ -57,7 +58,7 @@ class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
         self._everyone, self._masks = np.ones(self.num_envs, bool), np.zeros(0, np.int8)
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """`options["reset_mask"]` picks the environments to reset; by default all."""
         refuse_settings_in(options)
@@ -66,7 +67,7 @@ class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
             raise ValueError(
                 f"reset_mask must hold {self.num_envs} booleans, not {chosen.dtype} of {chosen.shape}"
             )
-        if seed is not None and not isinstance(seed, Sequence | np.ndarray):
+        if seed is not None and not is_sequence(seed):
             super().reset(seed=level_seed(seed))
             seed = range(int(seed), int(seed) + self.num_envs)
         observations, _, info = self._for_teams(self.engine.reset(seed, chosen), chosen)

@@ -1,73 +1,83 @@
 """Running any policy on real robots: readings in, next cells out."""
 
-import dataclasses
-import json
 import os
-import zipfile
+import threading
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.state import FIELD, HAZARD
+from ..core.state import FIELD
 from ..policies.lookup import policy_names
-from ..policies.protocol import Policy, prepare
+from ..policies.protocol import prepare
 from ..support import checks
 from ..support.arrays import Array
-from ..support.storage import replacing
 from ..task.rules import Rules
-from ..team.actions import cells_after, cells_of, fill_actions
-from ..team.belief import Belief, as_readings
+from ..team.belief import as_readings
 from ..team.estimates import Source, sources_in
-from ..team.view import View, observe_with_masks
-
-FORMAT_VERSION = 1
+from ..team.view import View
+from . import archive
+from .alarms import Alarm
+from .archive import SAVED_READING, Report
+from .guidance import Guidance
 
 Readings = Sequence[tuple[ArrayLike, ArrayLike] | None]  # for each agent: (cells, values), or None
-_READING = np.dtype([("layer", "i1"), ("agent", "i2"), ("cell", "i2", (2,)), ("value", "f8")])
 
 
-class _Report(NamedTuple):
-    positions: Array
-    readings: Array  # _READING
+class _Progress(NamedTuple):
+    """The steps that have happened. A step happens when this is replaced, which nothing can interrupt."""
+
+    steps: int
+    view: View | None
+    alarm_kinds: frozenset[str]
 
 
 class Mission:
     """A team in the field. It runs the simulator's own belief, and any policy that `evaluate` takes.
 
     The first step's positions are the starts, which must be known to be safe. With `shield`, an agent
-    whose policy picks a cell that is not certified is told to stay.
+    whose policy picks a cell that is not certified is told to stay, or to retreat to certified ground.
     """
 
     def __init__(self, rules: Rules, policy: Any = "frontier", *, seed: int = 0, shield: bool = True) -> None:
         if not isinstance(rules, Rules):
             raise TypeError(f"rules must be a Rules, not {rules!r:.60}")
-        self.rules, self.seed = rules, checks.integer("seed", seed, 0)
-        self.shield = checks.flag("shield", shield)
+        self._rules, self._seed = rules, checks.integer("seed", seed, 0)
+        self._shield = checks.flag("shield", shield)
         self._name = policy if isinstance(policy, str) else None
         self._policy = prepare(policy, None, rules.num_agents)
-        self._reports: list[_Report] = []
+        self._log: list[tuple[Report, list[Alarm]]] = []  # it may hold one step more than has happened
+        self._progress = _Progress(0, None, frozenset())
+        self._guidance: Guidance | None = None
+        self._stepping = threading.Lock()
+
+    rules = property(lambda self: self._rules)
+    seed = property(lambda self: self._seed)
+    shield = property(lambda self: self._shield)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_stepping": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _stepping=threading.Lock())
 
     def step(self, positions: ArrayLike, readings: Readings, hazard: Readings | None = None) -> Array:
         """Report where the agents stand and what each has read since the last step. Returns their next cells.
 
         An agent's readings are its cells, shaped (n, 2), and n values. A NaN value, or None for the agent,
-        is a gap. Bad input changes nothing.
+        is a gap. A step that raises, for any reason, has not happened.
         """
-        cells = checks.open_cells("positions", positions, self.rules.walls, self.rules.num_agents)
-        rows = [self._check(FIELD, readings)]
-        if hazard is not None:
-            rows.append(self._check(self.rules.layer(hazard=True), hazard))
-        return self._take(_Report(cells.copy(), np.concatenate(rows)))
+        report = self._checked(positions, readings, hazard)
+        with self._stepping:
+            return self._take(report, logged=True)
 
     @property
     def view(self) -> View:
         """The belief, as the policy saw it at the last step."""
-        if not self._reports:
+        if (view := self._progress.view) is None:
             raise RuntimeError("a mission has no belief before its first step()")
-        return self._view
+        return view
 
     @property
     def certified(self) -> Array:
@@ -79,22 +89,15 @@ class Mission:
         """The estimated sources, highest first."""
         return sources_in(self.view)
 
+    @property
+    def alarms(self) -> list[Alarm]:
+        """What has gone wrong, in order."""
+        return [alarm for _, alarms in self._history() for alarm in alarms]
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the rules and every reading to a NumPy archive. A crash leaves any older file whole."""
-        rules = {field.name: getattr(self.rules, field.name) for field in dataclasses.fields(self.rules)}
-        walls = rules.pop("walls")
-        header = {"format": FORMAT_VERSION, "policy": self._name, "seed": self.seed, "shield": self.shield}
-        with replacing(Path(path)) as file:
-            np.savez_compressed(
-                file,
-                header=json.dumps(header | {"rules": rules}, default=np.ndarray.tolist),
-                walls=walls,
-                positions=np.array([report.positions for report in self._reports]),
-                counts=np.array([len(report.readings) for report in self._reports], int),
-                readings=np.concatenate(
-                    [np.zeros(0, _READING), *(report.readings for report in self._reports)]
-                ),
-            )
+        """Write the rules and every reading, from any thread. A crash leaves any older file whole."""
+        reports = [report for report, _ in self._history()]
+        archive.write(path, archive.Saved(self._rules, self._name, self._seed, self._shield, reports))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], policy: Any = None) -> "Mission":
@@ -102,82 +105,80 @@ class Mission:
 
         A file can name only a registered policy, so pass any other.
         """
-        try:
-            with np.load(path) as archive:
-                saved = dict(archive)
-            header = json.loads(saved["header"].item())
-            version = header["format"]
-        except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise ValueError(f"{path} is not a saved mission, or is damaged") from error
-        if version != FORMAT_VERSION:
-            raise ValueError(f"{path} has format {version}; upgrade safe-source-env to open it")
-        if policy is None and header["policy"] not in policy_names():
+        saved = archive.read(path)
+        if policy is None and saved.policy not in policy_names():
             raise ValueError(f"{path} was run with a policy that is not registered; pass it as policy=")
-        rules = Rules(**header["rules"], walls=saved["walls"])
         mission = cls(
-            rules,
-            header["policy"] if policy is None else policy,
-            seed=header["seed"],
-            shield=header["shield"],
+            saved.rules, saved.policy if policy is None else policy, seed=saved.seed, shield=saved.shield
         )
-        steps = np.split(saved["readings"], np.cumsum(saved["counts"]))[:-1]
-        for positions, readings in zip(saved["positions"], steps, strict=True):
-            mission._take(_Report(positions, readings))
+        for report in saved.reports:
+            mission._take(mission._rechecked(report, path), logged=False)
         return mission
 
-    def _check(self, layer: int, readings: Readings) -> Array:
-        if len(readings) != self.rules.num_agents:
-            raise ValueError(
-                f"readings need an entry for each of {self.rules.num_agents} agents, not {len(readings)}"
+    def _history(self) -> list[tuple[Report, list[Alarm]]]:
+        return self._log[: self._progress.steps]
+
+    def _take(self, report: Report, *, logged: bool) -> Array:
+        steps, _, kinds = self._progress
+        guidance, self._guidance = self._guidance, None
+        if guidance is None:  # at the first step, and after one that failed half way
+            reports = [past for past, _ in self._history()]
+            guidance = Guidance(
+                self._rules, [*reports, report][0].positions, self._policy, self._seed, self._shield
             )
-        parts = [np.zeros(0, _READING)]
+            for past in reports:
+                guidance.take(past)
+        view, alarms, cells = guidance.take(report)
+        for alarm in alarms:
+            if logged and alarm.kind not in kinds:
+                alarm.log()
+            kinds |= {alarm.kind}
+        self._log[steps:] = [(report, alarms)]
+        self._progress, self._guidance = _Progress(steps + 1, view, kinds), guidance
+        return cells
+
+    def _checked(self, positions: ArrayLike, readings: Readings, hazard: Readings | None) -> Report:
+        cells = checks.open_cells("positions", positions, self._rules.walls, self._rules.num_agents)
+        rows = [self._checked_layer(FIELD, readings)]
+        if hazard is not None:
+            rows.append(self._checked_layer(self._rules.layer(hazard=True), hazard))
+        return Report(cells.copy(), np.concatenate(rows))
+
+    def _checked_layer(self, layer: int, readings: Readings) -> Array:
+        rules = self._rules
+        if len(readings) != rules.num_agents:
+            raise ValueError(
+                f"readings need an entry for each of {rules.num_agents} agents, not {len(readings)}"
+            )
+        parts = [np.zeros(0, SAVED_READING)]
         for agent, entry in enumerate(readings):
-            if entry is not None and len(entry) != 2:
+            if entry is None:
+                continue
+            if len(entry) != 2:
                 raise ValueError(f"the readings of agent_{agent} must be a pair, (cells, values), or None")
-            if entry is not None and np.size(entry[0]) + np.size(entry[1]):
+            cells, values = (checks.as_array(f"the readings of agent_{agent}", part) for part in entry)
+            if cells.size + values.size:
                 # A sensor may well report on a wall; such readings are dropped, as gaps are.
                 cells = checks.open_cells(
-                    f"the cells of agent_{agent}", entry[0], np.broadcast_to(False, self.rules.shape)
+                    f"the cells of agent_{agent}", cells, np.broadcast_to(False, rules.shape)
                 )
-                part = np.zeros(len(cells), _READING)
+                part = np.zeros(len(cells), SAVED_READING)
                 part["layer"], part["agent"], part["cell"] = layer, agent, cells
-                part["value"] = as_readings(entry[1], (len(cells),))
-                parts.append(part[~np.isnan(part["value"]) & ~self.rules.walls[cells[:, 0], cells[:, 1]]])
+                part["value"] = as_readings(rules, values, (len(cells),))
+                parts.append(part[~np.isnan(part["value"]) & ~rules.walls[cells[:, 0], cells[:, 1]]])
         return np.concatenate(parts)
 
-    def _take(self, report: _Report) -> Array:
-        if not self._reports:
-            self._belief = Belief(self.rules, report.positions)
-        _feed(self._belief, report)
-        self._view = self._belief.view()
-        self._reports.append(report)
-        if len(self._reports) == 1 and isinstance(self._policy, Policy):
-            self._policy.reset(self._view, np.random.default_rng(self.seed))
-        return self._decide(self._view)
-
-    def _decide(self, view: View) -> Array:
-        actions = np.empty(self.rules.num_agents, np.int64)
-        if isinstance(self._policy, Policy):
-            wanted = self._policy.act(view)
-        else:
-            wanted = cells_of(view, checks.whole_numbers("actions", self._policy(*observe_with_masks(view))))
-        fill_actions(view.knowledge, wanted, actions)
-        return cells_after(view, actions, self.shield)
-
-
-def _feed(belief: Belief, report: _Report) -> None:
-    """One reading of each cell round an agent goes in as its window, which policies see; the rest too."""
-    windows: Array = np.full(belief.knowledge.readings.shape, np.nan)
-    readings = report.readings
-    places = readings["cell"] - report.positions[readings["agent"]] + windows.shape[2] // 2
-    near = np.flatnonzero(((places >= 0) & (places < windows.shape[2])).all(axis=1))
-    flat = np.ravel_multi_index(
-        (readings["layer"][near], readings["agent"][near], *places[near].T), windows.shape
-    )
-    filled, first = np.unique(flat, return_index=True)
-    windows.flat[filled] = readings["value"][near[first]]
-    others = np.delete(readings, near[first])
-    for layer, agent in np.unique(others[["layer", "agent"]]).tolist():
-        own = others[(others["layer"] == layer) & (others["agent"] == agent)]
-        belief.add(agent, own["cell"], own["value"], hazard=layer == HAZARD)
-    belief.update(report.positions, *windows)
+    def _rechecked(self, report: Report, path: object) -> Report:
+        """Kernels check no bounds, and a file may have been edited."""
+        rules, readings = self._rules, report.readings
+        try:
+            checks.open_cells("cells", readings["cell"], rules.walls)
+            as_readings(rules, readings["value"], readings.shape)
+            np.ravel_multi_index(
+                (readings["layer"], readings["agent"]), (len(rules.layers), rules.num_agents)
+            )
+            return Report(
+                checks.open_cells("positions", report.positions, rules.walls, rules.num_agents), readings
+            )
+        except ValueError as error:
+            raise ValueError(f"{path} is damaged: {error}") from error

@@ -1,6 +1,7 @@
 """A batch of environments. Every interface is a shell round one; a single environment is a batch of one."""
 
 import dataclasses
+import functools
 import math
 import weakref
 from collections.abc import Callable, Sequence
@@ -10,31 +11,34 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import level
-from ..core.compiling import in_python
-from ..core.moves import find_actions
-from ..core.observation import observation_shape
-from ..core.state import FIELD, HAZARD, OBSERVATIONS, SCORES, Knowledge, World, world_of
-from ..core.step import BAD_ACTION, UNOBSERVED, advance
+from ..core.jit.compiling import unchecked
+from ..core.levels import drawing
+from ..core.scoring import SCORES
+from ..core.state import FIELD, HAZARD, Knowledge, World
+from ..core.step import BAD_ACTION
 from ..support import checks
-from ..support.arrays import Array, read_only
+from ..support.arrays import Array
 from ..support.threads import in_ranges, usable_cores
 from ..task.rules import Rules
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed, training_seeds
 from ..team.actions import fill_actions
-from ..team.knowledge import allocate_knowledge, each_array
-from ..team.view import View, action_count
+from ..team.knowledge import allocate_knowledge
+from ..team.parts import parts_of
+from ..team.view import Episode, View
 from . import worlds
+from .linking import SIZED_FROM, link
 
-Outputs = tuple[Array, Array, Array]  # observations, masks (envs, agents, …) and SCORES (6, envs, agents)
+Outputs = tuple[Array, Array, Array]  # observations, masks (envs, agents, …) and (SCORES, envs, agents)
 
-_VALUES_PER_THREAD = 200_000  # observed or sensed; with fewer, waking a thread costs more than it saves
+_VALUES_PER_THREAD = 400_000  # observed or sensed; with fewer, waking a thread costs more than it saves
 _NO_ACTIONS = np.empty((0, 0), np.int64)
+_OBSERVED, _MASK = np.dtype(np.float32), np.dtype(np.int8)
+_UNCOUNTED = -1
 _LEVEL_ERRORS = {
-    level.NO_ROOM: "the peaks find no room on the grid; lower their count or spacing",
-    level.NO_START: "an agent has no safe cell to start from in any level drawn; check b and c",
-    level.UNSAFE_START: "one of the given starts is unsafe in every level drawn",
+    drawing.NO_ROOM: "the peaks find no room on the grid; lower their count or spacing",
+    drawing.NO_START: "an agent has no safe cell to start from in any level drawn; check b and c",
+    drawing.UNSAFE_START: "one of the given starts is unsafe in every level drawn",
 }
 
 
@@ -45,71 +49,82 @@ class ResetNeededError(RuntimeError, gymnasium.error.ResetNeeded):
 class Engine:
     """Owns the arrays, checks what goes into the kernels, and calls them.
 
-    With `observed=False` it makes no observations or masks, for policies that read the view.
+    With `observed=False` it makes no observations or masks, for policies that read the view. One that
+    `trains` will run for long, and so is worth more compiling.
     """
 
-    def __init__(
-        self, scenario: Scenario, num_envs: int, threads: int | None = 1, *, observed: bool = True
-    ) -> None:
-        self.scenario, self.rules = scenario, worlds.widest_rules(scenario)
-        self.num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
-        self.observation_shape = observation_shape(self.rules.observation, scenario.shape)
-        self.action_count = action_count(self.rules)
-        self.team_shape = (self.num_envs, scenario.num_agents)
-        sizes = (math.prod(self.observation_shape), self.action_count) if observed else (0, 0)
-        worlds.check_memory(
-            scenario, self.rules, self.num_envs, scenario.num_agents * (4 * sizes[0] + sizes[1])
-        )
+    _members: dict[int, tuple[Knowledge, Rules, Episode]]
+    _views: dict[int, weakref.ref[View]]
 
-        self._kind = OBSERVATIONS.index(self.rules.observation) if observed else UNOBSERVED
+    def __init__(
+        self,
+        scenario: Scenario,
+        num_envs: int,
+        threads: int | None = 1,
+        *,
+        observed: bool = True,
+        trains: bool = False,
+    ) -> None:
+        self.scenario, self.rules, self._observed = scenario, worlds.widest_rules(scenario), observed
+        self._trains = trains
+        self.num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
+        self.team_shape, parts = (self.num_envs, scenario.num_agents), parts_of(self.rules)
+        self.observation_shape = parts.observer.shape(scenario.shape)
+        self.action_count = parts.motion.action_count(scenario.shape)
+        sizes = (math.prod(self.observation_shape), self.action_count) if observed else (0, 0)
         self._shapes = (
             (*self.team_shape, sizes[0]),
             (*self.team_shape, sizes[1]),
             (len(SCORES), *self.team_shape),
         )
-        self.knowledge = allocate_knowledge(self.rules, self.num_envs)
-        self.worlds = worlds.allocate_worlds(scenario, self.num_envs)
-        self.worlds.game["next_seed"][:, 0] = training_seeds(None, self.num_envs)
-        work = math.prod(self.team_shape) * sizes[0] + self.knowledge.readings.size
-        wanted = (
-            min(usable_cores(), work // _VALUES_PER_THREAD)
-            if threads is None
-            else checks.integer("threads", threads, 1)
-        )
-        self._threads = min(max(wanted, 1), self.num_envs)
-        self.started = False
-        self.ended = 0  # how many episodes have reached their horizon
-        self._connect()
+        self._allocate(self.rules)
 
-    def _connect(self) -> None:
-        """Set up what cannot be pickled."""
-        self._plan = worlds.plan_levels(self.scenario)
-        self._advance: Callable[..., int] = self._first_advance
-        self._find_actions: Callable[..., int] | None = None
-        self._windows: dict[int, tuple[Knowledge, Rules]] = {}
-        self._views: dict[int, weakref.ref[View]] = {}
+        work = math.prod(self.team_shape) * sizes[0] + self.knowledge.batch["readings"].size
+        useful = min(usable_cores(), max(work // _VALUES_PER_THREAD, 1))
+        self._threads = min(
+            useful if threads is None else checks.integer("threads", threads, 1), self.num_envs
+        )
+        self.started = self._seeded = False
+        self._ended = 0
+
+    def _allocate(self, rules: Rules) -> None:
+        (_, agents, observed), (*_, actions), _ = self._shapes
+        worlds.check_memory(self.scenario, rules, self.num_envs, agents * (4 * observed + actions))
+        self.rules, self._next_rules = rules, rules
+        self.knowledge = allocate_knowledge(rules, self.num_envs)
+        self.worlds = worlds.allocate_worlds(self.scenario, rules, self.num_envs)
+        self.__setstate__(self.__getstate__())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            k: v
-            for k, v in vars(self).items()
-            if k not in ("_plan", "_advance", "_find_actions", "_windows", "_views")
-        }
+        """Machine code and its addresses belong to one process."""
+        made_again = ("_plan", "_advance", "_find_actions", "_members", "_views")
+        return {name: value for name, value in vars(self).items() if name not in made_again}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._connect()
+        self.__dict__ = state | {"_members": {}, "_views": {}}
 
-    def _first_advance(self, *args: Any) -> int:
-        self._advance = advance.unchecked(*args)
-        return self._advance(*args)
+    @functools.cached_property
+    def _advance(self) -> Callable[..., int]:
+        sized = self._trains and math.prod(self.team_shape) >= SIZED_FROM
+        return link(self.knowledge, self.worlds, self._plan, parts_of(self.rules), self._observed, sized)
+
+    @functools.cached_property
+    def _plan(self) -> drawing.LevelPlan:
+        return worlds.plan_levels(self.scenario, self.rules)
+
+    @functools.cached_property
+    def _find_actions(self) -> Callable[..., int]:
+        find = parts_of(self.rules).motion.find_actions
+        return unchecked(find, self.knowledge, _NO_ACTIONS, np.empty(0, np.int64))
 
     def set_horizon(self, steps: int) -> None:
+        """A longer episode may need more precision, which the next levels get."""
         self.scenario = self.scenario.replace(max_cycles=steps)
+        self._next_rules = worlds.widest_rules(self.scenario)
         self.rules = dataclasses.replace(self.rules, horizon=steps)
         self._release_views()
-        self._windows.clear()
-        self.knowledge.team["horizon"] = steps
+        self._members.clear()
+        self.knowledge.batch["team"]["horizon"] = steps
 
     def reset(self, seeds: Sequence[int | None] | None = None, chosen: Array | None = None) -> Outputs:
         """Start new episodes in the `chosen` environments, by default all, and observe every one.
@@ -119,34 +134,48 @@ class Engine:
         chosen = np.ones(self.num_envs, bool) if chosen is None else chosen
         if not self.started and not chosen.all():
             raise ResetNeededError("reset all environments once before resetting some of them")
-        if seeds is not None:
-            if len(seeds) != self.num_envs:
-                raise ValueError(f"got {len(seeds)} seeds for {self.num_envs} environments")
-            given = {
-                env: level_seed(seed) for env, seed in enumerate(seeds) if seed is not None and chosen[env]
-            }
-            self.worlds.game["next_seed"][list(given), 0] = list(given.values())
+        if seeds is not None and len(seeds) != self.num_envs:
+            raise ValueError(f"got {len(seeds)} seeds for {self.num_envs} environments")
+        given = {
+            env: level_seed(seed)
+            for env, seed in enumerate(() if seeds is None else seeds)
+            if seed is not None and chosen[env]
+        }
+        next_seeds = self.worlds.batch["game"]["next_seed"]
+        if not self._seeded:  # only now, so that copies of a new environment go their own ways
+            next_seeds[:], self._seeded = training_seeds(None, self.num_envs), True
+        next_seeds[list(given)] = list(given.values())
         self.draw_levels(chosen)
         return self.advance(_NO_ACTIONS)
 
     def draw_levels(self, chosen: Array) -> None:
         """Give the chosen environments new levels. The next `advance` takes their first readings."""
         self._release_views()
-        self._windows.clear()
+        self._members = {env: member for env, member in self._members.items() if not chosen[env]}
         self.started = False
-        threads = self._threads if self._plan.generated else 1  # a fixed field's labels are shared
-        outcome = max(
-            in_ranges(
-                level.draw_levels, (self.knowledge, self.worlds, self._plan, chosen), self.num_envs, threads
-            )
-        )
-        if outcome != level.DRAWN:
+        if self._next_rules.precision != self.rules.precision and chosen.all():
+            games = self.worlds.batch["game"]
+            self._allocate(self._next_rules)
+            self.worlds.batch["game"][:] = games
+        self._advance  # noqa: B018  # drawing calls phases too, which this links
+        threads = self._threads if self.scenario.is_generated else 1  # a fixed field's labels are shared
+        arguments = (self.knowledge, self.worlds, self._plan, chosen)
+        if (
+            outcome := max(in_ranges(drawing.draw_levels, arguments, self.num_envs, threads))
+        ) != drawing.DRAWN:
             raise ValueError(_LEVEL_ERRORS[outcome])
-        self.started, self.ended = True, int(self.has_ended().sum())
+        self._ended, self.started = _UNCOUNTED, True
+
+    @property
+    def ended(self) -> int:
+        """How many episodes have reached their horizon."""
+        if self._ended == _UNCOUNTED:
+            self._ended = int(self.has_ended().sum())
+        return self._ended
 
     def has_ended(self) -> Array:
         """(envs,): which episodes have reached their horizon."""
-        team = self.knowledge.team[:, 0]
+        team = self.knowledge.batch["team"]
         ended: Array = team["step"] >= team["horizon"]
         return ended
 
@@ -155,7 +184,7 @@ class Engine:
         array = checks.whole_numbers("actions", actions)
         if array.shape != shape:
             raise ValueError(f"actions must have shape {shape}, not {array.shape}")
-        return (array if array.flags.aligned else array.copy()).reshape(self.team_shape)
+        return array.reshape(self.team_shape)
 
     def refuse_out_of_range(self, actions: Array) -> None:
         if (bad := (actions < 0) | (actions >= self.action_count)).any():
@@ -170,33 +199,26 @@ class Engine:
 
     def advance(self, actions: Array, scores: Array | None = None) -> Outputs:
         """Step every environment. `actions` must be C-ordered int64 of `team_shape`."""
-        if (self.ended or not self.started) and actions is not _NO_ACTIONS:
+        if (self._ended or not self.started) and actions is not _NO_ACTIONS:
             self.require_running()
         if self._views:
             self._release_views()
         observation_shape, mask_shape, score_shape = self._shapes
-        observations, masks = np.empty(observation_shape, np.float32), np.empty(mask_shape, np.int8)
-        if scores is None:
-            scores = np.empty(score_shape)
+        outputs = (
+            np.empty(observation_shape, _OBSERVED),
+            np.empty(mask_shape, _MASK),
+            np.empty(score_shape) if scores is None else scores,
+        )
+        self._ended = _UNCOUNTED  # Ctrl-C may come between the kernel and the count
         if self._threads == 1:
-            ended = self._advance(
-                self.knowledge,
-                self.worlds,
-                actions,
-                self._kind,
-                observations,
-                masks,
-                scores,
-                0,
-                self.num_envs,
-            )
+            ended = self._advance(self.knowledge, self.worlds, actions, outputs, 0, self.num_envs)
         else:
-            args = (self.knowledge, self.worlds, actions, self._kind, observations, masks, scores)
-            ended = sum(in_ranges(self._advance, args, self.num_envs, self._threads))
+            arguments = (self.knowledge, self.worlds, actions, outputs)
+            ended = sum(in_ranges(self._advance, arguments, self.num_envs, self._threads))
         if ended <= BAD_ACTION:
             self.refuse_out_of_range(actions)
-        self.ended = ended
-        return observations, masks, scores
+        self._ended = ended
+        return outputs
 
     def require_running(self) -> None:
         self.require_started("step()")
@@ -211,15 +233,14 @@ class Engine:
         """One environment's view. It copies nothing unless it is still held at the next step."""
         view = self._views[env]() if env in self._views else None
         if view is None:
-            view = View(*(self._windows.get(env) or self._open_window(env)))
+            view = View(*(self._members.get(env) or self._member(env)))
             self._views[env] = weakref.ref(view)
         return view
 
-    def _open_window(self, env: int) -> tuple[Knowledge, Rules]:
+    def _member(self, env: int) -> tuple[Knowledge, Rules, Episode]:
         """Read-only access to one environment's knowledge, and the rules of its level."""
         self.require_started("view()")
-        checks.integer("the environment's index", env, 0, self.num_envs - 1)
-        known = each_array(self.knowledge, lambda array: read_only(array[env]))
+        known = self.knowledge[checks.integer("the environment's index", env, 0, self.num_envs - 1)].frozen()
         variances = known.agents["variance"]
         rules = dataclasses.replace(
             self.rules,
@@ -228,8 +249,7 @@ class Engine:
             variances=variances[:, FIELD],
             hazard_variances=variances[:, HAZARD] if self.rules.has_hazard else None,
         )
-        self._windows[env] = known, rules
-        return known, rules
+        return self._members.setdefault(env, (known, rules, Episode()))
 
     def _release_views(self) -> None:
         for reference in self._views.values():
@@ -240,12 +260,10 @@ class Engine:
     def level(self, env: int, call: str) -> tuple[Knowledge, World]:
         """The live arrays of one environment, truth included."""
         self.require_started(call)
-        known, _ = self._windows.get(env) or self._open_window(env)
-        return known, in_python(world_of)(self.worlds, env)
+        env = checks.integer("the environment's index", env, 0, self.num_envs - 1)
+        return self.knowledge[env], self.worlds[env]
 
     def actions_for(self, env: int, cells: ArrayLike, actions: Array) -> None:
         """Write into `actions`, an int64 array of (agents,), the moves of one team to `cells`."""
-        known, _ = self._windows.get(env) or self._open_window(env)
-        if self._find_actions is None:
-            self._find_actions = find_actions.unchecked(known, np.zeros((1, 2), np.int64), actions)
+        known, _, _ = self._members.get(env) or self._member(env)
         fill_actions(known, cells, actions, self._find_actions)

@@ -5,10 +5,9 @@ import functools
 
 import numpy as np
 
-from ..core.belief import is_certified
-from ..core.compiling import Entry, in_python
 from ..core.scoring import LAST_STEPS, is_safe
 from ..core.state import FIELD, NOBODY, Knowledge, World
+from ..kernels import Entry, is_certified
 from ..support.arrays import Array, read_only
 
 STATE_PER_AGENT = 7
@@ -32,48 +31,48 @@ class Truth:
         guard = self.field if self.hazard is None else self.hazard
         safe = np.empty((len(self.b), *guard.shape), bool)
         for agent, b in enumerate(self.b):
-            safe[agent] = in_python(is_safe)(guard, b, self.c)
+            safe[agent] = is_safe(guard, b, self.c)
         return read_only(safe)
 
 
 def truth_of(known: Knowledge, world: World) -> Truth:
-    fields, best = read_only(world.fields.copy()), world.players["best_cell"]
+    fields, best = read_only(world.fields.copy()), world.best["cell"]
     cells = np.stack(np.divmod(best, fields.shape[2]), axis=1)
     return Truth(
-        seed=int(world.game["seed"][0]),
+        seed=int(world.game["seed"]),
         field=fields[FIELD],
         hazard=fields[-1] if len(fields) > 1 else None,
         labels=read_only(world.labels.copy()),
-        best_value=float(world.game["best_value"][0]),
+        best_value=float(world.game["best_value"]),
         best_cells=read_only(np.where(best[:, None] == NOBODY, NOBODY, cells)),
         b=read_only(known.agents["b"].copy()),
-        c=float(known.team["c"][0]),
+        c=float(known.team["c"]),
     )
 
 
 def sources_found(known: Knowledge, world: World) -> int:
     """How many sources of the best placement were held in most of the last steps of a finished episode."""
-    return int((2 * world.players["steps_held"] > min(LAST_STEPS, known.team["horizon"][0])).sum())
+    return int((2 * world.best["steps_held"] > min(LAST_STEPS, known.team["horizon"])).sum())
 
 
 @Entry
 def sources_certified(known: Knowledge, world: World) -> int:
     """How many cells of the best placement are certified for some agent."""
     count = 0
-    for player in world.players:
+    for best in world.best:
         proved = False
         for agent in known.agents:
-            proved |= player.best_cell != NOBODY and is_certified(known, agent, player.best_cell)
+            proved |= best.cell != NOBODY and is_certified(known, agent, best.cell)
         count += proved
     return count
 
 
 def state_of(known: Knowledge, world: World) -> Array:
     """For each agent its cell, value and margin, then its best cell and value; last, the time and F*."""
-    team, agents, players = known.team[0], known.agents, world.players
+    team, agents, best = known.team, known.agents, world.best
     _, height, width = world.fields.shape
     here = world.fields[:, agents["row"], agents["col"]]
-    best_row, best_col = np.divmod(np.maximum(players["best_cell"], 0), width)
+    best_row, best_col = np.divmod(np.maximum(best["cell"], 0), width)
     scale, guard_scale = 2 * team["scale"][FIELD], team["scale"][len(here) - 1]
     columns = [
         agents["row"] / height,
@@ -82,8 +81,8 @@ def state_of(known: Knowledge, world: World) -> Array:
         (agents["b"] * here[-1] - team["c"]) / (abs(agents["b"]) * guard_scale),
         best_row / height,
         best_col / width,
-        players["best_value"] / scale,
+        best["value"] / scale,
     ]
-    shared = [team["step"] / team["horizon"], players["best_value"].mean() / scale]
+    shared = [team["step"] / team["horizon"], best["value"].mean() / scale]
     state: Array = np.clip(np.append(np.transpose(columns), shared), -1, 1)
     return state.astype(np.float32)

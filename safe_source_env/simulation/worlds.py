@@ -1,21 +1,29 @@
 """From a Scenario to the arrays that the kernels need."""
 
+import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
-from ..core.assignment import table_size
-from ..core.compiling import in_python
-from ..core.level import AGENT_PLAN, UNLABELLED, LevelPlan
-from ..core.painting import BRUSH
-from ..core.regions import blank_regions
-from ..core.state import CLAIM, FIELD, GAME, HAZARD, NOBODY, PLAYER, REWARDS, World
-from ..fields.generators import load_brush
+from ..core.belief.cells import with_border
+from ..core.jit.bundles import zeros
+from ..core.levels.assignment import table_size
+from ..core.levels.drawing import AGENT_PLAN, PAINTER, LevelPlan
+from ..core.levels.survey import UNLABELLED
+from ..core.scoring import REWARDS
+from ..core.state import CLAIM, FIELD, GAME, HAZARD, NOBODY, PLACEMENT, TALLY, World
+from ..core.step import PHASES
+from ..fields.generators import Generator
+from ..fields.generators.crops import paint_fixed
+from ..support.arrays import Array
 from ..support.checks import bounds_of
 from ..support.memory import require_memory
-from ..task.rules import Rules
+from ..task.rules import PRECISIONS, Rules
 from ..task.scenario import Scenario
-from ..team.knowledge import blank_cells, knowledge_layout
+from ..task.settings import PROMINENCE
+from ..team.knowledge import blanks, knowledge_layout
+from ..team.precision import precision_for
 
 MAX_ATTEMPTS = 100
 _REDRAW_BUDGET = 2 * 10**7  # cells times agents, so that a hopeless search for a large level ends soon
@@ -24,82 +32,103 @@ _SCRATCH_BYTES_PER_CELL = 128  # while a level is drawn
 
 def widest_rules(scenario: Scenario) -> Rules:
     """The rules that all levels share, with each drawn setting at the top of its range."""
-    count, hazard = scenario.num_agents, scenario.hazard
-    shared = (
-        "shape",
-        "walls",
-        "num_agents",
-        "c",
-        "scale",
-        "background",
-        "noise_correlation",
-        "delta",
-        "beta",
-    )
-    shared_too = ("moves", "objective", "min_prominence", "observation")
-    return Rules(
-        **{name: getattr(scenario, name) for name in shared + shared_too},
-        b=bounds_of(scenario.b, count)[:, 1],
-        radii=bounds_of(scenario.sensor_radius, count)[:, 1].astype(int),
-        variances=bounds_of(scenario.noise_variance, count)[:, 1],
-        hazard_variances=bounds_of(hazard.noise_variance, count)[:, 1] if hazard else None,
-        hazard_scale=hazard.scale if hazard else None,
-        horizon=scenario.max_cycles,
-    )
+    hazard = scenario.hazard
+
+    def widest(setting: Any, end: int = 1) -> Array:
+        return bounds_of(setting, scenario.num_agents)[:, end]
+
+    names = [field.name for field in dataclasses.fields(Rules) if hasattr(scenario, field.name)]
+    settings = {name: getattr(scenario, name) for name in names} | {
+        "b": widest(scenario.b),
+        "radii": widest(scenario.sensor_radius).astype(int),
+        "variances": widest(scenario.noise_variance),
+        "hazard_variances": widest(hazard.noise_variance) if hazard else None,
+        "hazard_scale": hazard.scale if hazard else None,
+        "horizon": scenario.max_cycles,
+    }
+    if scenario.min_prominence is None:
+        settings["min_prominence"] = PROMINENCE * scenario.scale
+    quietest = {
+        "variances": widest(scenario.noise_variance, 0),
+        "hazard_variances": widest(hazard.noise_variance, 0) if hazard else None,
+    }
+    largest = [np.abs(ends).max() for ends in scenario.value_ranges]
+    needs = {precision_for(Rules(**settings | change), largest) for change in ({}, quietest)}
+    return Rules(**settings, precision="double" if "double" in needs else "single")
 
 
 def check_memory(scenario: Scenario, rules: Rules, num_envs: int, output_bytes: int) -> None:
     """Refuse a batch that cannot fit. `output_bytes` is one environment's; a loop holds two steps' worth."""
-    cells = math.prod(rules.shape)
-    known = sum(
-        math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in knowledge_layout(rules).values()
+    layouts = [knowledge_layout(rules), _maps_layout(rules) if scenario.is_generated else {}]
+    own = sum(
+        math.prod(shape) * np.dtype(dtype).itemsize for each in layouts for shape, dtype in each.values()
     )
-    level = cells * (8 * len(scenario.layers) + 4) * scenario.is_generated
     require_memory(
-        num_envs * (known + level + 2 * output_bytes) + cells * _SCRATCH_BYTES_PER_CELL,
+        num_envs * (own + 2 * output_bytes) + math.prod(rules.shape) * _SCRATCH_BYTES_PER_CELL,
         f"{num_envs:,} environments of {rules.shape} cells with {rules.num_agents:,} agents and the "
         f"{rules.observation!r} observation",
     )
 
 
-def allocate_worlds(scenario: Scenario, num_envs: int) -> World:
-    levels = num_envs if scenario.is_generated else 1
-    worlds = World(
-        game=np.zeros((num_envs, 1), GAME),
-        players=np.zeros((num_envs, scenario.num_agents), PLAYER),
-        claims=np.zeros((num_envs, in_python(table_size)(scenario.num_agents)), CLAIM),
-        fields=np.zeros((levels, len(scenario.layers), *scenario.shape)),
-        labels=np.zeros((levels, *scenario.shape), np.int32),
-    )
-    game, shared = worlds.game, scenario.noise_correlation
+def _maps_layout(rules: Rules) -> dict[str, tuple[tuple[int, ...], Any]]:
+    bordered = with_border(np.zeros(rules.shape, np.float16), int(rules.radii.max())).shape
+    return {
+        "fields": ((len(rules.layers), *rules.shape), np.float64),
+        "labels": (rules.shape, np.int32),
+        "sensed": ((len(rules.layers), *bordered), PRECISIONS[rules.precision]),
+    }
+
+
+def allocate_worlds(scenario: Scenario, rules: Rules, num_envs: int) -> World:
+    levels, agents = num_envs if scenario.is_generated else 1, scenario.num_agents
+    batch = {
+        "phases": zeros((1,), PHASES),
+        "game": zeros((num_envs,), GAME),
+        "tallies": zeros((num_envs, agents), TALLY),
+        "claims": zeros((num_envs, table_size(agents)), CLAIM),
+        "best": zeros((num_envs, agents), PLACEMENT),
+    } | {name: zeros((levels, *shape), dtype) for name, (shape, dtype) in _maps_layout(rules).items()}
+    game, shared = batch["game"], scenario.noise_correlation
     game["own_noise"], game["shared_noise"] = math.sqrt(1 - shared), math.sqrt(shared)
     game["reward"], game["shield"] = REWARDS.index(scenario.reward), scenario.shield
-    worlds.claims["label"] = NOBODY
+    batch["claims"]["label"], batch["sensed"][:] = NOBODY, math.nan
     if not scenario.is_generated:
-        worlds.fields[0], worlds.labels[0] = (
+        batch["fields"][0], batch["labels"][0] = (
             np.where(scenario.walls, np.nan, np.array(scenario.layers)),
             UNLABELLED,
         )
-    return worlds
+        batch["sensed"][0] = [with_border(layer, int(rules.radii.max())) for layer in batch["fields"][0]]
+    return World(batch)
 
 
-def plan_levels(scenario: Scenario) -> LevelPlan:
+def plan_levels(scenario: Scenario, rules: Rules) -> LevelPlan:
     count, (height, width) = scenario.num_agents, scenario.shape
     agents = np.zeros(count, AGENT_PLAN)
     agents["b"], agents["radius"] = bounds_of(scenario.b, count), bounds_of(scenario.sensor_radius, count)
     agents["variance"][:, FIELD] = bounds_of(scenario.noise_variance, count)
     agents["variance"][:, HAZARD] = bounds_of(scenario.hazard.noise_variance if scenario.hazard else 1, count)
     agents["start"] = [row * width + col for row, col in scenario.starts] if scenario.starts else NOBODY
-    brushes = np.zeros(len(scenario.layers), BRUSH)
-    canvases = list(map(load_brush, brushes, scenario.layers))
+
+    layers = scenario.layers if scenario.is_generated else ()
+    painters = list(map(_painter, layers))
+    canvases = [canvas for *_, canvas in painters] + [np.zeros((1, 1))] * 2
     # Where each cell is a source, all agents want the same ones, and assigning them takes cubic time.
     work = height * width * count + (count**3 // 64 if scenario.objective == "cells" else 0)
-    return LevelPlan(
-        agents=agents,
-        brushes=brushes,
-        canvases=(canvases[FIELD], canvases[-1]),
-        blank_cells=blank_cells(scenario.walls),
-        blank_regions=blank_regions(scenario.walls),
-        generated=scenario.is_generated,
-        attempts=min(max(_REDRAW_BUDGET // work, 1), MAX_ATTEMPTS),
-    )
+    arrays = {
+        "agents": agents,
+        "painters": np.zeros(len(layers), PAINTER),
+        "canvas": canvases[FIELD],
+        "hazard_canvas": canvases[HAZARD],
+        "has_walls": scenario.walls.any(),
+        "attempts": min(max(_REDRAW_BUDGET // work, 1), MAX_ATTEMPTS),
+    } | {f"blank_{name}": blank for name, blank in blanks(rules).items()}
+    plan = LevelPlan.of(**{name: np.asarray(array)[None] for name, array in arrays.items()})
+    plan.paints = [(paint, brush) for paint, brush, _ in painters]
+    return plan
+
+
+def _painter(layer: Array | Generator) -> tuple[Any, Array, Array]:
+    """A layer's entry, brush and canvas."""
+    if isinstance(layer, Generator):
+        return layer.paint, layer.brush(), layer.canvas
+    return paint_fixed, np.zeros(1, [("unused", "i8")]), layer

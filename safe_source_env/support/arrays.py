@@ -11,7 +11,7 @@ Record = Any  # one element of an array whose dtype comes from `record`
 
 def record(*fields: Any) -> np.dtype[Any]:
     """A dtype whose fields read as attributes, compiled or not."""
-    return np.dtype((np.record, list(fields)), align=True)
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 
 def read_only(array: Array) -> Array:

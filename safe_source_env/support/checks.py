@@ -33,7 +33,13 @@ PerAgent = float | tuple[float, ...] | Uniform
 PerAgentLike = PerAgent | Sequence[float] | Mapping[str, Sequence[float]] | Array
 
 
+def _scalar(value: Any) -> Any:
+    """The number in an array or tensor of no dimensions."""
+    return value.item() if getattr(value, "ndim", None) == 0 and not np.ma.is_masked(value) else value
+
+
 def number(name: str, value: Any) -> float:
+    value = _scalar(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not -MAX_MAGNITUDE <= float(value) <= MAX_MAGNITUDE:
@@ -54,11 +60,16 @@ def within(name: str, value: Any, low: float, high: float = math.inf) -> float:
 
 
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    value = _scalar(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if not low <= int(value) <= high:
         raise ValueError(f"{name} must be {_span(low, high)}, not {value}")
     return int(value)
+
+
+def not_negative(name: str, value: Any) -> float:
+    return within(name, value, 0)
 
 
 def _span(low: float, high: float) -> str:
@@ -100,7 +111,7 @@ def store(frozen: object, **values: Any) -> None:
 
 
 def pair(name: str, value: Any, check: Callable[[str, Any], T]) -> tuple[T, T]:
-    if not _is_sequence(value):
+    if not is_sequence(value):
         raise TypeError(f"{name} must be a pair of numbers, not {value!r}")
     if len(value) != 2:
         raise ValueError(f"{name} must be a pair of numbers, not {value!r}")
@@ -122,7 +133,7 @@ def radius(name: str, value: Any) -> int:
     return integer(name, value, 1, MAX_RADIUS)
 
 
-def slope(name: str, value: Any) -> float:
+def not_zero(name: str, value: Any) -> float:
     if number(name, value) == 0:
         raise ValueError(f"{name} must not be 0: above 0 it makes the limit a floor, below 0 a ceiling")
     return float(value)
@@ -134,8 +145,10 @@ def probability(name: str, value: Any) -> float:
     return float(value)
 
 
-def _is_sequence(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
+def is_sequence(value: Any) -> bool:
+    return getattr(value, "ndim", 0) > 0 or (
+        isinstance(value, Sequence) and not isinstance(value, str | bytes)
+    )
 
 
 def per_agent(name: str, value: Any, check: Callable[[str, Any], float], num_agents: int | None) -> PerAgent:
@@ -146,7 +159,7 @@ def per_agent(name: str, value: Any, check: Callable[[str, Any], float], num_age
         if set(value) != {"uniform"}:
             raise ValueError(f'a range for {name} is written {{"uniform": [low, high]}}, not {value!r}')
         return Uniform(*interval(name, value["uniform"], check))
-    if not _is_sequence(value):
+    if not is_sequence(value):
         return check(name, value)
     if num_agents is not None and len(value) != num_agents:
         raise ValueError(
@@ -162,19 +175,42 @@ def bounds_of(setting: Any, num_agents: int) -> Array:
     return np.broadcast_to(np.asarray(ends, float), (num_agents, 2))
 
 
+def as_array(name: str, value: Any) -> Array:
+    """From lists, tensors or pandas. What the value marks as missing is masked."""
+    if hasattr(value, "detach"):  # a tensor, on any device
+        value = value.detach().cpu().tolist()
+    try:
+        array = np.ma.asarray(value)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} must form a regular array, with equally long rows, not {value!r:.80}"
+        ) from error
+    if array.dtype.kind == "O":  # such as pandas' nullable types give
+        items = [_scalar(item) for item in array.ravel().tolist()]
+        missing = [item is None or type(item).__name__ == "NAType" for item in items]
+        known = np.array([0 if gap else item for item, gap in zip(items, missing, strict=True)])
+        array = np.ma.array(known, mask=missing).reshape(array.shape)
+    return array
+
+
+def real_numbers(name: str, value: Any) -> Array:
+    """A float64 array, with NaN where a value is masked or missing."""
+    array = as_array(name, value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must be numbers, not {value!r:.60}")
+    return np.ma.filled(array.astype(float), np.nan)
+
+
 def grid(name: str, value: Any) -> Array:
     """A private, read-only float64 copy of a field. Masked cells become walls."""
-    try:
-        array = np.asanyarray(value)
-    except ValueError as error:
-        raise ValueError(f"the rows of {name} must be equally long") from error
+    array = value if isinstance(value, np.ndarray) and value.dtype.kind != "O" else as_array(name, value)
     if array.dtype.kind not in "biuf":
         hint = "; read a file with load_field" if array.ndim == 0 else ""
         raise TypeError(f"{name} must be a 2-D array of numbers or a generator, not {value!r:.60}{hint}")
     if array.ndim != 2:
         raise ValueError(f"{name} must have 2 dimensions, not shape {array.shape}")
     grid_shape(name, array.shape)
-    cells = np.array(np.ma.filled(array.astype(float), np.nan), order="C")
+    cells = np.array(real_numbers(name, array), order="C")
     if (np.abs(cells) > MAX_MAGNITUDE).any():
         raise ValueError(f"{name} holds infinite or enormous values; mark cells without data as NaN")
     if np.isnan(cells).all():
@@ -183,22 +219,24 @@ def grid(name: str, value: Any) -> Array:
 
 
 def whole_numbers(name: str, value: Any) -> Array:
-    """An int64 array with exactly these values. Floats pass if they are whole."""
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} must form a regular array, not {value!r:.80}") from error
-    if array.dtype.kind == "i":
-        return array.astype(np.int64, order="C", copy=False)
+    """A C-ordered int64 array with exactly these values. Floats pass if they are whole."""
+    if type(value) is np.ndarray and value.dtype.kind == "i":
+        return (
+            value if value.flags.carray and value.dtype == np.int64 else np.array(value, np.int64, order="C")
+        )
+    masked = as_array(name, value)
+    if np.ma.is_masked(masked):
+        raise ValueError(f"{name} must be integers, but some are masked or missing")
+    array = np.asarray(masked)
     if array.dtype.kind == "O" and all(isinstance(item, int) for item in array.flat):
         raise ValueError(f"{name} out of range: {value!r:.80}")
-    if array.dtype.kind not in "uf":
+    if array.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be integers, not {value!r:.80}")
-    if (broken := array != np.round(array)).any():
+    if array.dtype.kind != "i" and (broken := array != np.round(array)).any():
         raise ValueError(f"{name} must be whole numbers, not {array[broken][0]}")
-    if (huge := np.abs(array.astype(float)) > 2**62).any():
+    if array.dtype.kind != "i" and (huge := np.abs(array.astype(float)) > 2**62).any():
         raise ValueError(f"{name} out of range: {array[huge][0]}")
-    return array.astype(np.int64, order="C")
+    return np.array(array, np.int64, order="C")
 
 
 def open_cells(name: str, value: Any, walls: Array, count: int | None = None) -> Array:

@@ -81,7 +81,12 @@ def _register(name: str, entry: _Entry, scenario: str | Scenario) -> None:
     pettingzoo.register("parallel", env_id, f"{home}.parallel:parallel_env", kwargs=kwargs)
     pettingzoo.register("aec", env_id, f"{home}.aec:env", kwargs=kwargs)
     gymnasium.register(
-        env_id, f"{home}.team:TeamEnv", vector_entry_point=f"{home}.vector:TeamVectorEnv", kwargs=kwargs
+        env_id,
+        f"{home}.team:TeamEnv",
+        vector_entry_point=f"{home}.vector:TeamVectorEnv",
+        kwargs=kwargs,
+        order_enforce=False,
+        disable_env_checker=True,  # it checks itself, and a wrapper would swallow assignments
     )
     _entries[name] = entry
 

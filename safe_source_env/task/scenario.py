@@ -8,20 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..core.state import OBSERVATIONS, REWARDS
-from ..fields.generators import Generator, Moats, Peaks, as_field
+from ..core.scoring import REWARDS
+from ..fields.generators import Generator, Peaks, as_field
+from ..fields.generators.base import TOP
 from ..support import checks
 from ..support.arrays import Array, read_only
 from ..support.checks import PerAgentLike, Uniform
-
-MOVES = ("walk", "jump")
-OBJECTIVES = ("sources", "cells")
-GENERATED_SCALE = 100.0
-PROMINENCE = 0.05  # of scale, unless min_prominence is given
+from .settings import SharedSettings, one_of, setting, step_count
 
 _GENERATED_DEFAULTS = {"b": Uniform(2.0, 19.0), "c": 30.0, "noise_variance": 25.0}
-# Settings in a field's own units, which never carry over to a user's field.
-_IN_FIELD_UNITS = ("hazard", "scale", "background", "min_prominence", "starts", *_GENERATED_DEFAULTS)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -40,7 +35,7 @@ class Hazard:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
-class Scenario:
+class Scenario(SharedSettings):
     """A task, as plain validated data; docs/task.md defines each setting.
 
     A per-agent setting is one value, one for each agent, or a range: {"uniform": [2, 19]}.
@@ -49,59 +44,24 @@ class Scenario:
 
     field: Array | Generator = dataclasses.field(default_factory=Peaks)
     hazard: Hazard | None = None
-    scale: float | None = None  # default: 100 for a generator, an array's range
-    background: float | None = None  # default: 0 for a generator, an array's minimum
-    num_agents: int = 3
-    sensor_radius: PerAgentLike = 2
-    noise_variance: PerAgentLike | None = None  # default for a generator: 25
-    noise_correlation: float = 0.0  # the part of a reading's variance that its window shares
-    b: PerAgentLike | None = None  # default for a generator: uniform in [2, 19]
-    c: float | None = None  # default for a generator: 30
-    delta: float = 0.05
-    beta: float | None = None  # a fixed β, for ablations; it gives up the safety promise
+    scale: float = setting(checks.positive, None, in_field_units=True)  # default: 100, or an array's range
+    background: float = setting(checks.number, None, in_field_units=True)  # default: 0, or its minimum
+    sensor_radius: PerAgentLike = setting(checks.radius, 2, per_agent=True)
+    noise_variance: PerAgentLike = setting(checks.positive, None, per_agent=True, in_field_units=True)
+    b: PerAgentLike = setting(checks.not_zero, None, per_agent=True)
+    c: float = setting(checks.number, None)
     starts: tuple[tuple[int, int], ...] | None = None
-    moves: str = "walk"
-    objective: str = "sources"
-    min_prominence: float | None = None  # None is 5% of scale
-    reward: str = "team"
-    observation: str | None = None  # None is "local" when walking and "map" when jumping
-    shield: bool = False
-    max_cycles: int = 800
-
-    def __new__(cls, **given: Any) -> "Scenario":
-        checks.refuse_unknown_settings(cls, given)
-        return super().__new__(cls)
+    reward: str = setting(one_of(REWARDS), "team")
+    shield: bool = setting(checks.flag, False)
+    max_cycles: int = setting(step_count, 800)
 
     def __post_init__(self) -> None:
-        count = checks.integer("num_agents", self.num_agents, 1, checks.MAX_AGENTS)
         checks.store(self, field=as_field("field", self.field), hazard=_as_hazard(self.hazard))
-        self._check_layers(count)
         self._fill_defaults()
-        checks.store(
-            self,
-            scale=checks.positive("scale", self.scale),
-            background=checks.number("background", self.background),
-            num_agents=count,
-            sensor_radius=checks.per_agent("sensor_radius", self.sensor_radius, checks.radius, count),
-            noise_variance=checks.per_agent("noise_variance", self.noise_variance, checks.positive, count),
-            noise_correlation=checks.within("noise_correlation", self.noise_correlation, 0, 1),
-            b=checks.per_agent("b", self.b, checks.slope, count),
-            c=checks.number("c", self.c),
-            delta=checks.probability("delta", self.delta),
-            moves=checks.choice("moves", self.moves, MOVES),
-            objective=checks.choice("objective", self.objective, OBJECTIVES),
-            reward=checks.choice("reward", self.reward, REWARDS),
-            shield=checks.flag("shield", self.shield),
-            max_cycles=checks.integer("max_cycles", self.max_cycles, 1, checks.MAX_STEPS),
-        )
-        if self.beta is not None:
-            checks.store(self, beta=checks.within("beta", self.beta, 0))
-        if self.min_prominence is not None:
-            checks.store(self, min_prominence=checks.within("min_prominence", self.min_prominence, 0))
-        if self.observation is not None:
-            checks.choice("observation", self.observation, OBSERVATIONS)
+        self.check_each()
+        self._check_layers()
         if self.starts is not None:
-            starts = checks.open_cells("starts", self.starts, self.walls, count)
+            starts = checks.open_cells("starts", self.starts, self.walls, self.num_agents)
             checks.store(self, starts=tuple(map(tuple, starts.tolist())))
         self._check_safety_is_possible()
 
@@ -111,12 +71,21 @@ class Scenario:
         if "field" in changes:
             changes["field"] = as_field("field", changes["field"])
             if isinstance(changes["field"], np.ndarray) or isinstance(self.field, np.ndarray):
-                changes = dict.fromkeys(_IN_FIELD_UNITS) | changes
+                changes = dict.fromkeys(self._lost_with_the_field("hazard" in changes)) | changes
         if "hazard" in changes:
             hazard = changes["hazard"] = _as_hazard(changes["hazard"])
             if (hazard is None) != (self.hazard is None) or (hazard and isinstance(hazard.field, np.ndarray)):
                 changes = {"b": None, "c": None} | changes
         return dataclasses.replace(self, **changes) if changes else self
+
+    def _lost_with_the_field(self, new_hazard: bool) -> list[str]:
+        """What a field in other units does not inherit. A hazard stays, and so does the limit on it."""
+        if self.hazard and _shape_of(self.hazard.field) is None and not new_hazard:
+            raise ValueError(
+                "this scenario's hazard follows the values of its own field, so it cannot guard another; "
+                "give a new hazard, or hazard=None for none"
+            )
+        return ["starts", *self.names_with("in_field_units"), *(() if self.hazard else ("b", "c"))]
 
     def describe(self) -> dict[str, Any]:
         """The settings as JSON, with a digest in place of each array."""
@@ -140,8 +109,23 @@ class Scenario:
 
     @property
     def shape(self) -> tuple[int, int]:
-        assert not isinstance(self.field, Moats)
-        return self.field.shape[0], self.field.shape[1]
+        if (shape := _shape_of(self.field)) is None:
+            raise ValueError(
+                f"{type(self.field).__name__} follow the contours of a field, so they can only be a hazard"
+            )
+        return shape
+
+    @property
+    def value_ranges(self) -> list[tuple[float, float]]:
+        """For each layer, the least and the greatest value that an open cell may have."""
+        if self.walls.all():
+            raise ValueError("no cell has data in both the field and the hazard")
+        return [
+            layer.value_range
+            if isinstance(layer, Generator)
+            else (layer[~self.walls].min(), layer[~self.walls].max())
+            for layer in self.layers
+        ]
 
     @functools.cached_property
     def walls(self) -> Array:
@@ -152,16 +136,12 @@ class Scenario:
                 walls |= np.isnan(layer)
         return read_only(walls)
 
-    def _check_layers(self, num_agents: int) -> None:
-        if isinstance(self.field, Moats):
-            raise ValueError("Moats follow the contours of a field, so they can only be a hazard")
+    def _check_layers(self) -> None:
         if self.hazard:
             name = "the hazard's noise_variance"
-            checks.per_agent(name, self.hazard.noise_variance, checks.positive, num_agents)
-            if not isinstance(self.hazard.field, Moats) and self.hazard.field.shape != self.shape:
-                raise ValueError(
-                    f"the hazard has shape {self.hazard.field.shape}, but the field {self.shape}"
-                )
+            checks.per_agent(name, self.hazard.noise_variance, checks.positive, self.num_agents)
+            if (shape := _shape_of(self.hazard.field)) not in (None, self.shape):
+                raise ValueError(f"the hazard has shape {shape}, but the field {self.shape}")
 
     def _fill_defaults(self) -> None:
         is_users = isinstance(self.field, np.ndarray)
@@ -180,10 +160,7 @@ class Scenario:
         b, guard = checks.bounds_of(self.b, self.num_agents), self.layers[-1]
         if (b[:, 0] * b[:, 1] < 0).any():
             raise ValueError(f"the range of b must not include 0, as {self.b} does")
-        values = guard[~self.walls] if isinstance(guard, np.ndarray) else np.array(guard.value_range)
-        if not values.size:
-            raise ValueError("no cell has data in both the field and the hazard")
-        low, high = values.min(), values.max()
+        low, high = self.value_ranges[-1]
         if (hopeless := np.maximum(b * low, b * high) < self.c).any():
             agent, end = np.argwhere(hopeless)[0]
             raise ValueError(
@@ -199,10 +176,14 @@ class Scenario:
                     )
 
 
+def _shape_of(layer: Array | Generator) -> tuple[int, int] | None:
+    return layer.grid if isinstance(layer, Generator) else (layer.shape[-2], layer.shape[-1])
+
+
 def _natural_units(field: Array | Generator) -> tuple[float, float]:
     """The default background and scale."""
     if not isinstance(field, np.ndarray):
-        return 0.0, GENERATED_SCALE
+        return 0.0, TOP
     low, high = float(np.nanmin(field)), float(np.nanmax(field))
     return low, high - low or 1.0
 
@@ -224,6 +205,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Uniform):
         return {"uniform": [value.low, value.high]}
     if isinstance(value, Hazard | Generator):
-        kind = {} if isinstance(value, Hazard) else {"generator": type(value).__name__.lower()}
+        kind = {} if isinstance(value, Hazard) else {"generator": value.name}
         return kind | {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     return [_plain(item) for item in value] if isinstance(value, tuple) else value

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.level import SEED_BITS
+from ..core.levels.drawing import SEED_BITS
 from ..support.checks import choice, integer
 
 SPLITS = ("train", "tune", "test")

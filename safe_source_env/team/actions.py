@@ -5,43 +5,51 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.compiling import Entry
-from ..core.moves import find_actions, move
+from ..core.jit.compiling import phase
+from ..core.motion import MOTIONS
+from ..core.motion.shield import go_to
 from ..core.state import NOBODY, Knowledge
 from ..support.arrays import Array
 from ..support.checks import whole_numbers
 from .view import View
 
 
-def fill_actions(
-    known: Knowledge, cells: ArrayLike, actions: Array, find: Callable[..., int] = find_actions
-) -> None:
+def fill_actions(known: Knowledge, cells: ArrayLike, actions: Array, find: Callable[..., int]) -> None:
     """Write into `actions`, int64 of (agents,), the team's moves to `cells`; or say why there are none."""
     targets = whole_numbers("the cells to move to", cells)
     if targets.shape != (len(actions), 2):
         raise ValueError(f"the cells to move to must have shape {(len(actions), 2)}, not {targets.shape}")
     if (agent := find(known, targets, actions)) != NOBODY:
         here, there = known.agents[["row", "col"]][agent].tolist(), tuple(targets[agent].tolist())
-        reason = "it is outside the grid" if known.team["jumps"][0] else "a walker moves one cell a step"
+        reason = "it is outside the grid" if known.team["jumps"] else "a walker moves one cell a step"
         raise ValueError(f"agent_{agent} cannot move from {here} to {there}: {reason}")
 
 
-def cells_of(view: View, actions: Array) -> Array:
-    """The cells, shaped (agents, 2), at which these actions aim."""
-    if view.rules.moves == "jump":
-        return np.transpose(np.divmod(actions, view.rules.shape[1]))
-    cells: Array = view.positions + np.transpose(np.divmod(actions, 3)) - 1
+def cells_of(view: View, actions: ArrayLike) -> Array:
+    """The cells, shaped (agents, 2), at which a policy's actions aim."""
+    moves, agents, count = (
+        whole_numbers("actions", actions),
+        view.rules.num_agents,
+        view.knowledge.team["actions"],
+    )
+    if moves.shape != (agents,) or moves.min() < 0 or moves.max() >= count:
+        raise ValueError(f"the policy must give {agents} actions from 0 to {count - 1}, not {actions!r:.80}")
+    cells = np.empty((agents, 2), np.int64)
+    MOTIONS[view.rules.moves].aim(view.knowledge, moves, cells)
     return cells
 
 
-def cells_after(view: View, actions: Array, shield: bool) -> Array:
-    """The cells, shaped (agents, 2), on which these valid actions end, by the environment's own rules."""
-    moved = view.knowledge._replace(agents=view.knowledge.agents.copy())
-    _move_team(moved, actions, shield)
-    return View(moved, view.rules).positions.copy()
+def cells_after(view: View, cells: ArrayLike, shielded: Array) -> Array:
+    """Where the agents end if they make for these cells, by the environment's own rules."""
+    known, actions = view.knowledge, np.empty(view.rules.num_agents, np.int64)
+    fill_actions(known, cells, actions, MOTIONS[view.rules.moves].find_actions)
+    ends = cells_of(view, actions)
+    _go_to_each(known, known.agents.copy(), ends, shielded)
+    return ends
 
 
-@Entry
-def _move_team(known: Knowledge, actions: Array, shield: bool) -> None:
-    for index, agent in enumerate(known.agents):
-        move(known, agent, actions[index], shield)
+@phase
+def _go_to_each(known: Knowledge, agents: Array, cells: Array, shielded: Array) -> None:
+    for index, agent in enumerate(agents):
+        go_to(known, agent, cells[index, 0], cells[index, 1], shielded[index])
+        cells[index, 0], cells[index, 1] = agent.row, agent.col

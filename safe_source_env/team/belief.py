@@ -1,42 +1,49 @@
 """The team's belief, fed with readings from anywhere."""
 
-import functools
+import dataclasses
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.belief import enlist, grid_of, tighten
-from ..core.compiling import Entry
-from ..core.lanes import between, load
-from ..core.regions import blank_regions
-from ..core.state import UNREAD, Knowledge
-from ..core.summaries import finish_step, learn
+from ..core.belief.cells import AT_MOST, MEAN, WEIGHT, plane_of
+from ..core.belief.peaks import HEIGHT
+from ..core.belief.regions import regions_of
+from ..core.belief.reported import READING, forget
+from ..core.belief.summaries import enlist, summarise
+from ..core.jit.compiling import phase
+from ..core.motion.retreat import find_refuges
+from ..core.sensors.windows import windows_of
+from ..core.state import FIELD, UNREAD, Knowledge
 from ..support import checks
-from ..support.arrays import Array, read_only
+from ..support.arrays import Array
 from ..task.rules import Rules
-from .knowledge import allocate_knowledge, blank_cells, each_array
-from .view import View
+from .knowledge import allocate_knowledge, blanks
+from .parts import parts_of
+from .precision import SINGLE_RANGE
+from .view import Episode, View
 
-_enlist = Entry(enlist, allocates=False)
-_finish_step = Entry(finish_step, allocates=False)
+
+@phase
+def _stand_at(known: Knowledge, positions: Array, step: int) -> None:
+    for index, agent in enumerate(known.agents):
+        agent.row, agent.col = positions[index, 0], positions[index, 1]
+    known.team.step = step
+    summarise(known)
 
 
-@functools.partial(Entry, allocates=False)
-def _learn_all(
-    known: Knowledge, layer: int, agents: Array, cells: Array, values: Array, counts: Array
-) -> None:
-    one = between(0, 1)
-    for index in range(len(values)):
-        weight = counts[index] * known.agents[agents[index]].weight[layer]
-        learn(known, layer, cells[index, 0], cells[index, 1], load(values, index, one, np.nan), weight)
-    for index in range(len(values)):
-        tighten(known, layer, cells[index, 0] * grid_of(known)[1] + cells[index, 1], one)
+@phase
+def _forget_each(known: Knowledge, readings: Array) -> None:
+    for reading in readings:
+        forget(known, reading)
 
 
 class Belief:
     """The environment's own estimator, bounds and certified cells, without an environment.
 
     Call `update` once a step, the first time at the starts. `view()` is what a policy or `observe` takes.
+    Real readings may break the rules' assumptions, so a certificate that later ones disprove is withdrawn.
     A call that raises has changed nothing.
     """
 
@@ -44,15 +51,14 @@ class Belief:
         if not isinstance(rules, Rules):
             raise TypeError(f"rules must be a Rules, such as view.rules, not {rules!r:.60}")
         cells = checks.open_cells("starts", starts, rules.walls, rules.num_agents)
-        self.rules = rules
-        self.knowledge = known = each_array(allocate_knowledge(rules, 1), lambda array: array[0])
-        known.cells[:], known.regions[:], known.readings[:] = (
-            blank_cells(rules.walls),
-            blank_regions(rules.walls),
-            np.nan,
-        )
+        self._finds_background = rules.background is None
+        self.rules = dataclasses.replace(rules, background=0.0) if self._finds_background else rules
+        self._episode, self._learner = Episode(), parts_of(rules).learner
+        self.knowledge = known = allocate_knowledge(self.rules, 1)
+        for name, blank in (blanks(rules) | {"readings": math.nan}).items():
+            getattr(known, name)[:] = blank
         known.agents["start_row"], known.agents["start_col"] = cells.T
-        _enlist(known)
+        enlist(known)
 
     def update(
         self, positions: ArrayLike, readings: ArrayLike | None = None, hazard: ArrayLike | None = None
@@ -62,23 +68,18 @@ class Belief:
         `readings` and `hazard` are shaped as `view.readings`, with NaN for gaps. Values that fall on a wall
         or off the grid are ignored.
         """
-        known = self.knowledge
-        cells = checks.open_cells("positions", positions, self.rules.walls, self.rules.num_agents)
-        windows = np.full(known.readings.shape, np.nan)
+        rules = self.rules
+        cells = checks.open_cells("positions", positions, rules.walls, rules.num_agents)
+        windows = np.full(windows_of(self.knowledge).shape, np.nan)
         for is_hazard, given in enumerate((readings, hazard)):
             if given is not None:
-                windows[self.rules.layer(bool(is_hazard))] = as_readings(given, windows.shape[1:])
-        known.agents["row"], known.agents["col"] = cells.T
-        for layer, window in enumerate(windows):
-            agents, rows, cols = np.nonzero(~np.isnan(window))
-            read = cells[agents] + np.stack([rows, cols], axis=1) - window.shape[1] // 2
-            usable = ((read >= 0) & (read < self.rules.shape)).all(axis=1)
-            usable[usable] = ~self.rules.walls[read[usable, 0], read[usable, 1]]
-            window[agents[~usable], rows[~usable], cols[~usable]] = np.nan
-            values = window[agents, rows, cols][usable]
-            _learn_all(known, layer, agents[usable], read[usable], values, np.ones(len(values)))
-        known.readings[:] = windows
-        _finish_step(known)
+                windows[rules.layer(bool(is_hazard))] = as_readings(rules, given, windows.shape[1:])
+        layers, agents, *places = np.nonzero(~np.isnan(windows))
+        read = cells[agents] + np.transpose(places) - windows.shape[2] // 2
+        usable = ((read >= 0) & (read < rules.shape)).all(axis=1)
+        usable[usable] = ~rules.walls[read[usable, 0], read[usable, 1]]
+        values = windows[layers, agents, *places]
+        self.end_step(cells, self.listed(layers, agents, read, values)[usable])
 
     def add(
         self, agent: int, cells: ArrayLike, values: ArrayLike, *, counts: ArrayLike = 1, hazard: bool = False
@@ -88,29 +89,98 @@ class Belief:
         With `counts`, each value is the mean of that many readings of its cell.
         """
         agent = checks.integer("agent", agent, 0, self.rules.num_agents - 1)
-        layer = self.rules.layer(hazard)
         read = checks.open_cells("cells", cells, self.rules.walls)
-        numbers = as_readings(values, (len(read),))
-        repeats = np.broadcast_to(checks.whole_numbers("counts", counts), len(read)).astype(float)
-        if (repeats < 1).any():
-            raise ValueError(f"counts must be at least 1, not {repeats.min():g}")
-        taken = ~np.isnan(numbers)
-        _learn_all(
-            self.knowledge, layer, np.full(taken.sum(), agent), read[taken], numbers[taken], repeats[taken]
+        readings = self.listed(
+            self.rules.layer(hazard), agent, read, as_readings(self.rules, values, (len(read),))
         )
+        repeats = np.broadcast_to(checks.whole_numbers("counts", counts), len(read))
+        if (repeats < 1).any():
+            raise ValueError(f"counts must be at least 1, not {repeats.min()}")
+        readings["weight"] *= repeats
+        self.learn(readings[~np.isnan(readings["value"])], self._most_repeats(readings))
+        find_refuges(self.knowledge)
 
     def view(self) -> View:
         """A snapshot, with `mean`, `std`, `lower`, `upper` and `certified`."""
-        known = each_array(self.knowledge, np.copy)
-        if known.team["step"][0] == UNREAD:  # before any update, the team stands at its starts
-            _finish_step(known)
-        return View(each_array(known, read_only), self.rules)
+        known = self.knowledge.copy()
+        if known.team["step"] == UNREAD:  # before any update, the team stands at its starts
+            _stand_at(known, self.live_view().positions.copy(), 0)
+        return View(known.frozen(), self.rules, self._episode)
+
+    # The rest takes checked input, from the methods above, a mission or a policy.
+
+    def listed(self, layers: Any, agents: Any, cells: Array, values: Array) -> Array:
+        """Readings as READINGs."""
+        readings = np.zeros(len(values), READING)
+        readings["layer"], readings["agent"], readings["value"] = layers, agents, values
+        readings["row"], readings["col"] = cells.T
+        readings["weight"] = self.knowledge.agents["weight"][agents, layers]
+        return readings
+
+    def end_step(self, positions: Array, readings: Array) -> None:
+        """Learn from a step's READINGs. The first of each cell round an agent makes its window."""
+        known, windows = self.knowledge, windows_of(self.knowledge)
+        self.learn(readings, max(self._most_repeats(readings), len(positions)))  # as the simulator counts
+        self.stand_at(positions, known.team["step"] + 1)
+        places = (
+            np.c_[readings["row"], readings["col"]] - positions[readings["agent"]] + windows.shape[2] // 2
+        )
+        near = np.flatnonzero(((places >= 0) & (places < windows.shape[2])).all(axis=1))
+        slots = np.ravel_multi_index(
+            (readings["layer"][near], readings["agent"][near], *places[near].T), windows.shape
+        )
+        slots, firsts = np.unique(slots, return_index=True)
+        windows[:] = np.nan
+        windows[np.unravel_index(slots, windows.shape)] = readings["value"][near[firsts]]
+
+    def stand_at(self, positions: Array, step: int) -> None:
+        _stand_at(self.knowledge, positions.copy(), step)
+        find_refuges(self.knowledge)
+
+    def live_view(self) -> View:
+        """A view that copies nothing, and so is valid only until the belief changes."""
+        return View(self.knowledge, self.rules, self._episode)
+
+    def forget(self, readings: Array) -> None:
+        """Drop all that is known of the cells of these READINGs, and any trust in them as starts."""
+        if len(readings):
+            _forget_each(self.knowledge, readings)
+            self._redraw_regions()
+
+    def learn(self, readings: Array, repeats: int) -> None:
+        """Take READINGs that arrive together. No cell has more than `repeats` of them."""
+        self.knowledge.team["most_readings"] += repeats
+        self._learner.cells(self.knowledge, readings)
+        if self._finds_background:
+            self._lower_background(readings[readings["layer"] == FIELD])
+
+    def _most_repeats(self, readings: Array) -> int:
+        cells = np.ravel_multi_index(
+            (readings["layer"], readings["row"], readings["col"]), (2, *self.rules.shape)
+        )
+        return int(np.unique(cells, return_counts=True)[1].max(initial=0))
+
+    def _lower_background(self, readings: Array) -> None:
+        """Values count from 0 until a cell is proved to lie below it, and then from the lowest mean."""
+        known, cells, before = self.knowledge, (readings["row"], readings["col"]), self.rules.background
+        if before < 0 or (plane_of(known, FIELD, AT_MOST)[cells] < 0).any():
+            lowest = known.team["background"] = float(plane_of(known, FIELD, MEAN)[cells].min(initial=before))
+            if lowest < before:
+                self.rules = dataclasses.replace(self.rules, background=lowest)
+                known.peaks[HEIGHT, known.peaks[HEIGHT] > 0] += (before - lowest) / self.rules.scale
+                self._redraw_regions()
+
+    def _redraw_regions(self) -> None:
+        seen = plane_of(self.knowledge, FIELD, WEIGHT) > 0
+        heights = (plane_of(self.knowledge, FIELD, MEAN) - self.rules.background) / self.rules.scale
+        self.knowledge.regions[:] = regions_of(~seen & ~self.rules.walls, seen * heights.clip(0, 1))
 
 
-def as_readings(values: ArrayLike, shape: tuple[int, ...]) -> Array:
-    readings: Array = np.ma.filled(np.ma.asarray(values, float), np.nan)
+def as_readings(rules: Rules, values: ArrayLike, shape: tuple[int, ...]) -> Array:
+    readings = checks.real_numbers("readings", values)
     if readings.shape != shape:
         raise ValueError(f"readings must have shape {shape}, not {readings.shape}")
-    if (np.abs(readings) > checks.MAX_MAGNITUDE).any():
-        raise ValueError("readings must be finite; mark a gap as NaN")
+    most = SINGLE_RANGE if rules.precision == "single" else checks.MAX_MAGNITUDE
+    if (np.abs(readings) > most).any():
+        raise ValueError(f"readings must be finite and at most {most:g} in size; mark a gap as NaN")
     return readings

@@ -1,59 +1,64 @@
-"""Allocating and copying the arrays that hold a team's knowledge."""
+"""Allocating the arrays that hold a team's knowledge."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..core.peaks import peak_places
-from ..core.regions import blank_regions
-from ..core.state import AGENT, AT_LEAST, AT_MOST, FIELD, HAZARD, PEAK_FACTS, PLANES, TEAM, Knowledge
-from ..support.arrays import Array, read_only
-from ..task.rules import Rules
+from ..core.belief.cells import PLANES, blank_cells
+from ..core.belief.peaks import blank_peaks
+from ..core.belief.regions import regions_of
+from ..core.jit.bundles import zeros
+from ..core.sensors.gaussian import set_fixed_beta, set_mixture_beta
+from ..core.sensors.windows import window_shape
+from ..core.state import AGENT, TEAM, Knowledge
+from ..support.arrays import Array
+from ..task.rules import PRECISIONS, Rules
+from .parts import parts_of
 
 
-def blank_cells(walls: Array) -> Array:
-    """The belief before any reading."""
-    cells = np.zeros((PLANES, *walls.shape))
-    cells[AT_LEAST], cells[AT_MOST] = np.where(walls, np.nan, -math.inf), np.where(walls, np.nan, math.inf)
-    return cells
+def blanks(rules: Rules) -> dict[str, Array]:
+    """One layer's cells, the regions and the peaks, before any reading."""
+    return {
+        "cells": blank_cells(rules.walls, int(rules.radii.max()), PLANES, PRECISIONS[rules.precision]),
+        "regions": regions_of(~rules.walls),
+        "peaks": blank_peaks(rules.num_agents),
+    }
 
 
 def knowledge_layout(rules: Rules) -> dict[str, tuple[tuple[int, ...], Any]]:
     """The shape and dtype of each array that one environment has to itself."""
-    layers, side = 1 + rules.has_hazard, 2 * int(rules.radii.max()) + 1
-    return {
-        "team": ((1,), TEAM),
+    layers, layout = (
+        len(rules.layers),
+        {name: (blank.shape, blank.dtype) for name, blank in blanks(rules).items()},
+    )
+    shape, real = layout["cells"]
+    return layout | {
+        "team": ((), TEAM),
         "agents": ((rules.num_agents,), AGENT),
-        "cells": ((layers, PLANES, *rules.shape), np.float64),
-        "readings": ((layers, rules.num_agents, side, side), np.float64),
-        "regions": (blank_regions(rules.walls).shape, np.float32),
-        "peaks": ((PEAK_FACTS, peak_places(rules.num_agents)), np.float32),
+        "cells": ((layers, *shape), real),
+        "readings": ((layers, rules.num_agents, *window_shape(int(rules.radii.max()))), real),
     }
 
 
 def allocate_knowledge(rules: Rules, num_envs: int) -> Knowledge:
     """A batch that knows the rules. Its maps are still to be blanked, and its agents enlisted."""
-    arrays = {
-        name: np.zeros((num_envs, *shape), dtype) for name, (shape, dtype) in knowledge_layout(rules).items()
+    batch = {
+        name: zeros((num_envs, *shape), dtype) for name, (shape, dtype) in knowledge_layout(rules).items()
     }
-    known = Knowledge(**arrays)
-    team, agents = known.team, known.agents
-    team["horizon"], team["c"], team["background"] = rules.horizon, rules.c, rules.background
-    team["scale"], team["min_prominence"] = (rules.scale, rules.hazard_scale or 0.0), rules.min_prominence
-    team["union_bound"] = 2 * (math.log(math.prod(rules.shape)) - math.log(rules.delta))
-    team["beta"] = -1 if rules.beta is None else rules.beta
-    team["has_walls"] = rules.walls.any()
+    team, agents = batch["team"], batch["agents"]
+    for name in ("horizon", "c", "background", "min_prominence"):
+        team[name] = getattr(rules, name)
+    team["has_next"][:-1] = True
+    team["actions"] = parts_of(rules).motion.action_count(rules.shape)
     team["jumps"], team["by_source"] = rules.moves == "jump", rules.objective == "sources"
-    agents["b"], agents["radius"], agents["variance"][..., FIELD] = rules.b, rules.radii, rules.variances
-    agents["variance"][..., HAZARD] = rules.hazard_variances if rules.has_hazard else 1.0
-    return known
-
-
-def each_array(known: Knowledge, change: Callable[[Array], Array]) -> Knowledge:
-    return Knowledge._make(map(change, known))
-
-
-def frozen_copy(known: Knowledge) -> Knowledge:
-    return each_array(known, lambda array: read_only(array.copy()))
+    team["rounding"] = np.finfo(PRECISIONS[rules.precision]).eps / 2
+    if rules.beta is None:
+        set_mixture_beta(team, math.prod(rules.shape), rules.delta)
+    else:
+        set_fixed_beta(team, rules.beta)
+    agents["b"], agents["radius"] = rules.b, rules.radii
+    for layer, (variances, scale) in enumerate(rules.layers):
+        team["scale"][:, layer], team["per_scale"][:, layer] = scale, 1 / scale
+        agents["variance"][..., layer] = variances
+    return Knowledge(batch | {"walls": rules.walls[None].copy()})

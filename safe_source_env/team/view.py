@@ -6,30 +6,27 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..core.belief import fill_bound, fill_certified
-from ..core.compiling import Entry
-from ..core.moves import WALK_ACTIONS
-from ..core.observation import observation_shape, observe_team
-from ..core.state import FIELD, HAZARD, MEAN, OBSERVATIONS, WEIGHT, Knowledge
+from ..core.belief.cells import MEAN, WEIGHT, plane_of
+from ..core.belief.maps import fill_bound, fill_certified
+from ..core.jit.compiling import phase
+from ..core.sensors.windows import windows_of
+from ..core.state import FIELD, HAZARD, Knowledge
 from ..support.arrays import Array, read_only
-from ..support.checks import choice
 from ..task.rules import Rules
-from .knowledge import frozen_copy
 
-_fill_bound = Entry(fill_bound, allocates=False)
-_observe_team = Entry(observe_team, allocates=False)
+_fill_bound = phase(fill_bound)
 
 
-@Entry
+@phase
 def _fill_certified(known: Knowledge, out: Array) -> None:
-    for index, agent in enumerate(known.agents):
-        fill_certified(known, agent, out[index])
+    for index in range(len(out)):
+        fill_certified(known, known.agents[index], out[index])
 
 
 class Estimate:
     """The belief about one field at one step. Maps are (H, W), read-only, and made when first asked for."""
 
-    knowledge: Knowledge  # the raw arrays, for compiled policies; valid only until the next step
+    knowledge: Knowledge  # for compiled policies, through `kernels`; valid only until the next step
     _layer = FIELD
 
     def __init__(self, knowledge: Knowledge, layer: int) -> None:
@@ -39,24 +36,27 @@ class Estimate:
         raise AttributeError(f"a view is read-only, so {name} cannot be set")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name in ("knowledge", "rules", "_layer")}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name in ("knowledge", "rules", "episode", "_layer")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, knowledge=frozen_copy(state["knowledge"]))
+        vars(self).update(state, knowledge=state["knowledge"].frozen())
 
     @functools.cached_property
     def mean(self) -> Array:
         """The precision-weighted mean of each cell's readings (6b); the background while it has none."""
-        cells, team = self.knowledge.cells[self._layer], self.knowledge.team[0]
-        unseen = team["background"] if self._layer == FIELD else 0.0
-        return read_only(np.where(cells[WEIGHT] > 0, cells[MEAN], unseen))
+        unseen = self.knowledge.team["background"] if self._layer == FIELD else 0.0
+        return read_only(np.where(self._plane(WEIGHT) > 0, self._plane(MEAN), unseen))
 
     @functools.cached_property
     def std(self) -> Array:
         """The standard deviation of that mean (6a); infinite while a cell has no reading."""
-        noise = self.knowledge.team[0]["noise"][self._layer]
+        noise = self.knowledge.team["noise"][self._layer]
         with np.errstate(divide="ignore"):
-            return read_only(noise / np.sqrt(self.knowledge.cells[self._layer, WEIGHT]))
+            return read_only(noise / np.sqrt(self._plane(WEIGHT)))
 
     @functools.cached_property
     def lower(self) -> Array:
@@ -71,32 +71,41 @@ class Estimate:
     @functools.cached_property
     def readings(self) -> Array:
         """The latest readings: (agents, side, side), centred on each agent, NaN where there is none."""
-        return read_only(self.knowledge.readings[self._layer].copy())
+        return read_only(windows_of(self.knowledge)[self._layer].astype(float))
+
+    def _plane(self, plane: int) -> Array:
+        return plane_of(self.knowledge, self._layer, plane).astype(float)
 
     def _bound(self, side: float) -> Array:
-        bound = np.empty(self.knowledge.cells.shape[2:])
-        _fill_bound(self.knowledge, self._layer, side, bound)
+        bound = np.empty(self.knowledge.walls.shape)
+        _fill_bound(self.knowledge, self._layer, side, bound.reshape(-1))
         return read_only(bound)
+
+
+class Episode:
+    """The views of one episode share one of these, so a policy can file its memory under it."""
 
 
 class View(Estimate):
     """What the team knows at one step: its belief about the field, and the rest below. It never changes."""
 
     rules: Rules
+    episode: Episode
 
-    def __init__(self, knowledge: Knowledge, rules: Rules) -> None:
+    def __init__(self, knowledge: Knowledge, rules: Rules, episode: Episode) -> None:
         attributes = self.__dict__
-        attributes["knowledge"], attributes["rules"] = knowledge, rules
+        attributes["knowledge"], attributes["rules"], attributes["episode"] = knowledge, rules, episode
 
     @property
     def step(self) -> int:
         """How many decisions the team has made."""
-        return int(self.knowledge.team["step"][0])
+        return int(self.knowledge.batch["team"]["step"][0])  # quicker than a field of one record
 
     @functools.cached_property
     def positions(self) -> Array:
         """(agents, 2): each agent's row and column."""
-        return read_only(np.stack([self.knowledge.agents["row"], self.knowledge.agents["col"]], axis=1))
+        agents = self.knowledge.agents
+        return read_only(np.array([agents["row"], agents["col"]], order="F").T)
 
     @functools.cached_property
     def certified(self) -> Array:
@@ -109,27 +118,8 @@ class View(Estimate):
     @functools.cached_property
     def hazard(self) -> Estimate | None:
         """The belief about the hazard field, if there is one."""
-        return Estimate(frozen_copy(self.knowledge), HAZARD) if self.rules.has_hazard else None
+        return Estimate(self.knowledge.copy().frozen(), HAZARD) if self.rules.has_hazard else None
 
     def detach(self) -> None:
         """Take a private copy of the owner's arrays. The owner calls this before it changes them."""
-        vars(self)["knowledge"] = frozen_copy(self.knowledge)
-
-
-def action_count(rules: Rules) -> int:
-    return math.prod(rules.shape) if rules.moves == "jump" else WALK_ACTIONS
-
-
-def observe_with_masks(view: View, observation: str | None = None) -> tuple[Array, Array]:
-    """The team's observations and action masks, each with a leading axis of agents."""
-    rules = view.rules
-    kind = choice("observation", observation or rules.observation, OBSERVATIONS)
-    observations = np.empty((rules.num_agents, *observation_shape(kind, rules.shape)), np.float32)
-    masks = np.empty((rules.num_agents, action_count(rules)), np.int8)
-    _observe_team(view.knowledge, OBSERVATIONS.index(kind), observations.reshape(len(masks), -1), masks)
-    return observations, masks
-
-
-def observe(view: View, observation: str | None = None) -> Array:
-    """The observations that an environment would give for this view, one row an agent."""
-    return observe_with_masks(view, observation)[0]
+        vars(self)["knowledge"] = self.knowledge.copy().frozen()

@@ -10,7 +10,8 @@ def test_the_observation_holds_the_action_mask(scenario):
     batch, rng = sse.batch_env(scenario, 8), np.random.default_rng(0)
     observations, info = batch.reset(seed=0)
     for _ in range(100):
-        masks = layout.walking_masks(observations.reshape(24, -1))
+        masks = observations.reshape(24, -1)[:, layout.SAFETY[1:4, 1:4].ravel()] > 0
+        masks[:, 4] = True
         assert np.array_equal(masks, info["action_mask"].reshape(24, 9))
         observations, *_, info = batch.step(rng.integers(9, size=(8, 3)))
 

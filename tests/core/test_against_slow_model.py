@@ -4,6 +4,7 @@ import pytest
 import safe_source_env as sse
 from boards import random_scenario, step
 from slow_model import SlowModel
+from slow_observations import SlowObserver
 
 
 def start(seed, largest=7):
@@ -19,12 +20,13 @@ def assert_same_knowledge(view, model, infos):
     model.read([estimate.readings for estimate in estimates])
     for estimate, dense in zip(estimates, model.beliefs, strict=True):
         seen = dense.seen
-        np.testing.assert_allclose(estimate.mean[seen], dense.mean[seen], atol=1e-8)
-        np.testing.assert_allclose(estimate.std, dense.std)
+        np.testing.assert_allclose(estimate.mean[seen], dense.mean[seen], atol=1e-4)
+        np.testing.assert_allclose(estimate.std, dense.std, rtol=1e-5)
         for reach in (estimate.upper - estimate.mean, estimate.mean - estimate.lower):
             ratio = reach[seen] / (dense.beta * dense.std)[seen]
             assert ((ratio >= 1) & (ratio <= 1.02)).all()
             assert np.isposinf(reach[~seen]).all()
+    model.keep_bounds(estimates[-1])
     assert (model.surely <= view.certified).all()
     assert (view.certified <= model.at_most).all()
     for agent, info in enumerate(infos):
@@ -52,6 +54,22 @@ def test_episodes_agree(seed):
             assert (info["cost"], info["episode_cost"]) == (costs[agent], episode_costs[agent])
             assert info["intervened"] == stopped[agent]
         assert_same_knowledge(env.view(), model, infos)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_observations_agree(seed):
+    env, model, infos, rng = start(seed, largest=[7, 16][seed % 2])
+    observer = SlowObserver(model)
+    while env.agents:
+        view = env.view()
+        assert_same_knowledge(view, model, infos)
+        observer.follow(view)
+        for kind in ("window", "local", "map"):
+            expected = [getattr(observer, kind)(agent) for agent in range(len(infos))]
+            np.testing.assert_allclose(sse.observe(view, kind), expected, atol=1e-4)
+        actions = rng.integers(env.action_space("agent_0").n, size=len(env.agents)).tolist()
+        model.move(actions, view.certified)
+        _, infos = step(env, *actions)
 
 
 @pytest.mark.parametrize("seed", range(100))

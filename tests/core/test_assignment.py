@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from safe_source_env.core.assignment import assign, no_options, offer
-from safe_source_env.core.compiling import Entry
+from safe_source_env.core.jit.compiling import Entry
+from safe_source_env.core.levels.assignment import assign, no_options, offer
 
 
 @Entry

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import safe_source_env as sse
-from safe_source_env.simulation.worlds import plan_levels
+from safe_source_env.simulation.worlds import plan_levels, widest_rules
 from slow_model import connected
 
 
@@ -31,7 +31,7 @@ def starts_drawn(field, count=3000, **settings):
     defaults = {"b": 1, "c": 10, "noise_variance": 1, "scale": 100, "background": 0, "num_agents": 1}
     batch = sse.batch_env(field=[field], num_envs=count, **defaults | settings)
     batch.reset(seed=0)
-    return np.bincount(batch.engine.knowledge.agents["col"].ravel(), minlength=len(field))
+    return np.bincount(batch.engine.knowledge.batch["agents"]["col"].ravel(), minlength=len(field))
 
 
 def test_starts_are_uniform_over_the_cells_that_qualify():
@@ -93,7 +93,8 @@ def test_a_hopeless_search_for_a_level_ends(settings, cause):
 
 def test_a_level_whose_assignment_is_slow_is_redrawn_less_often():
     def attempts(**settings):
-        return plan_levels(sse.get_scenario("peaks", **settings)).attempts
+        scenario = sse.get_scenario("peaks", **settings)
+        return plan_levels(scenario, widest_rules(scenario)).attempts
 
     assert attempts(objective="cells") == attempts() == 100
     assert attempts(objective="cells", num_agents=1024) == 1 < attempts(num_agents=1024)

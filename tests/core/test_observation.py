@@ -3,7 +3,8 @@ import pytest
 
 import safe_source_env as sse
 from boards import EAST, STAY, board, step
-from safe_source_env.core.observation import CHANNELS, PARTS
+from safe_source_env.core.observer.local import PARTS
+from safe_source_env.core.observer.whole_map import CHANNELS
 
 
 def parts(env, agent=0):

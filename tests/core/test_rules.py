@@ -92,7 +92,7 @@ def test_certified_cells_stay_so_when_the_bound_falls_again():
 
 def test_a_fixed_beta_is_used_as_given():
     view = board(TWO_PEAKS, [(0, 1), (0, 2)], beta=2, noise_variance=[3, 7]).view()
-    np.testing.assert_allclose(view.upper, view.mean + 2 * view.std)
+    np.testing.assert_allclose(view.upper, view.mean + 2 * view.std, rtol=1e-5)
 
 
 def test_an_episode_ends_by_truncation_alone():

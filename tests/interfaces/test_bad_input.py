@@ -4,6 +4,7 @@ import contextlib
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 
 import safe_source_env as sse
@@ -25,10 +26,10 @@ BAD_ACTIONS = [
 @contextlib.contextmanager
 def refused(env, cause, kinds=(ValueError, TypeError)):
     engine = getattr(env, "unwrapped", env).engine
-    before = [array.tobytes() for array in (*engine.knowledge, *engine.worlds)]
+    before = [array.tobytes() for array in (engine.knowledge.batch | engine.worlds.batch).values()]
     with pytest.raises(kinds, match=cause):
         yield
-    assert [array.tobytes() for array in (*engine.knowledge, *engine.worlds)] == before
+    assert [array.tobytes() for array in (engine.knowledge.batch | engine.worlds.batch).values()] == before
 
 
 def started(env):
@@ -126,3 +127,29 @@ def test_a_walker_cannot_be_sent_far_nor_a_jumper_off_the_grid():
         walker.actions_for(walker.view().positions + np.array([[0], [2], [0]]))
     with refused(jumper, "agent_2 cannot move .* outside the grid"):
         jumper.actions_for([(0, 0), (0, 0), (0, 70)])
+
+
+def test_masked_actions_are_refused_and_other_kinds_of_integer_are_taken():
+    batch = started(sse.batch_env("peaks", 1))
+    with refused(batch, "masked"):
+        batch.step(np.ma.array([[4, 4, 4]], mask=[[0, 1, 0]]))
+    batch.reset(seed=np.array(0))
+    for actions in (np.full((1, 3), 4, object), pd.DataFrame([[4, 4, 4]], dtype="Int64")):
+        batch.step(actions)
+    assert (batch.truth().seed, batch.view().step) == (0, 2)
+
+
+def test_an_interrupt_as_the_last_step_returns_cannot_lead_past_the_horizon():
+    batch, actions = started(sse.batch_env("peaks", 2, max_cycles=1)), np.full((2, 3), 4)
+    advance = batch.engine._advance
+
+    def interrupted(*arguments):
+        advance(*arguments)
+        batch.engine._advance = advance
+        raise KeyboardInterrupt
+
+    batch.engine._advance = interrupted
+    with pytest.raises(KeyboardInterrupt):
+        batch.step(actions)
+    with refused(batch, "has ended", sse.ResetNeededError):
+        batch.step(actions)

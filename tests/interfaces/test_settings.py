@@ -41,7 +41,6 @@ def test_assigning_a_setting_is_refused(make):
     assert (env.shield, env.sensor_radius) == (False, 1)
 
 
-@pytest.mark.xfail(strict=True, reason="the ids are registered with Gymnasium's checking wrappers")
 def test_gymnasium_adds_no_wrapper_that_would_keep_a_setting_to_itself():
     with refused("shield"):
         gymnasium.make(ID).shield = True

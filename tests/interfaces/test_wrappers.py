@@ -55,7 +55,6 @@ def test_frames_are_skipped_in_turns():
     assert env.unwrapped.view().step == 6
 
 
-@pytest.mark.xfail(strict=True, reason="Engine draws its first level when it is made")
 @pytest.mark.parametrize(
     "make",
     [

@@ -43,7 +43,7 @@ def test_it_decides_as_the_simulator_does_even_across_a_save(name, policy, tmp_p
 
 def test_gaps_repeats_and_distant_cells():
     mission = sse.Mission(RULES, "climber")
-    cells = mission.step(STARTS, [([(0, 1), (0, 1), (1, 1), (4, 4)], [30, 50, np.nan, 80]), None])
+    cells = mission.step(STARTS, [([(0, 1), (0, 1), (1, 1), (4, 4)], [39, 41, np.nan, 80]), None])
     assert cells.tolist() == [[0, 1], [5, 7]]
     assert (mission.view.mean[0, 1], mission.view.std[0, 1]) == pytest.approx((40, 0.5**0.5))
     assert mission.sources == [((4, 4), 80), ((0, 1), 40)]

@@ -73,13 +73,23 @@ def test_a_batch_past_the_limits_is_refused():
 
 @pytest.mark.parametrize("name", ["paper", "hazard"])
 def test_a_users_field_inherits_nothing_in_other_units(name):
-    scenario = sse.get_scenario(name, min_prominence=30).replace(**OWN)
-    assert (scenario.background, scenario.scale, scenario.min_prominence, scenario.hazard) == (
-        100,
-        11,
-        None,
-        None,
-    )
+    scenario = sse.get_scenario(name, min_prominence=30).replace(**OWN, hazard=None)
+    assert (scenario.background, scenario.scale, scenario.min_prominence) == (100, 11, None)
+
+
+def test_another_field_keeps_the_hazard_and_the_limit_on_it():
+    hazard = sse.Hazard(FIELD - 100, noise_variance=1)
+    guarded = sse.Scenario(field=FIELD, hazard=hazard, b=-1, c=-5, noise_variance=1)
+    for field in (FIELD * 2, sse.Peaks(shape=FIELD.shape, count=1)):
+        other = guarded.replace(field=field, noise_variance=4)
+        assert (other.hazard, other.b, other.c) == (hazard, -1, -5)
+    with pytest.raises(ValueError, match="the hazard has shape"):
+        guarded.replace(field=FIELD.T, noise_variance=4)
+
+
+def test_a_hazard_that_follows_its_field_is_not_dropped_with_it():
+    with pytest.raises(ValueError, match="hazard=None"):
+        sse.get_scenario("hazard", **OWN)
 
 
 def test_a_generator_keeps_the_scenarios_limit():

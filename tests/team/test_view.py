@@ -54,7 +54,7 @@ def test_no_reference_leads_from_a_view_to_the_truth():
         visited.add(id(item))
         assert not isinstance(item, World | sse.Scenario | sse.Truth)
         if isinstance(item, np.ndarray):
-            assert not any(np.may_share_memory(item, secret) for secret in env.engine.worlds)
+            assert not any(np.may_share_memory(item, secret) for secret in env.engine.worlds.batch.values())
             waiting.append(item.base)
         waiting += gc.get_referents(item)
     assert len(visited) > 30
@@ -75,7 +75,12 @@ def test_a_view_is_read_only():
     env = sse.parallel_env()
     env.reset(seed=0)
     view = env.view()
-    for array in (*(getattr(view, name) for name in MAPS), *view.knowledge, view.rules.b, view.rules.walls):
+    for array in (
+        *(getattr(view, name) for name in MAPS),
+        *view.knowledge.batch.values(),
+        view.rules.b,
+        view.rules.walls,
+    ):
         assert not array.flags.writeable
     with pytest.raises(AttributeError):
         view.mean = 0

@@ -12,16 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from safe_source_env import Belief, View
-from safe_source_env.core.belief import grid_of, span, strip, tighten, window_row
-from safe_source_env.core.compiling import Entry, inline, kernel
-from safe_source_env.core.lanes import LANES, between, load
-from safe_source_env.core.state import UNREAD, WEIGHT, Knowledge, knowledge_of
-from safe_source_env.core.summaries import finish_step, learn
-from safe_source_env.support.arrays import Array, read_only, record
+from safe_source_env.kernels import READING, Array, Entry, inline, kernel, record
 from safe_source_env.support.memory import require_memory
-from safe_source_env.team.knowledge import each_array, frozen_copy
 
-_HEADER = record(("step", "i8"), ("row", "i8"), ("col", "i8"))  # a ledger's date, and where its origin stood
+_HEADER = record(("step", "i8"), ("position", "i8", (2,)))  # a ledger's date, and where its origin stood
+_NEVER = -1
 _SENSORS = -1  # an extra holder: what each agent's own sensor has summed, before the agent shares it
 _BYTES_PER_CELL = 20  # of a ledger's layer, and of a planner's maps for one agent
 
@@ -44,13 +39,14 @@ class Beliefs:
             f"{agents:,} agents that each keep every teammate's sums",
         )
         self.rules = dataclasses.replace(view.rules, delta=view.rules.delta / agents)
-        blank = Belief(self.rules, view.positions).knowledge
-        self._known = each_array(blank, lambda array: np.repeat(array[None], agents, axis=0))
+        self._beliefs = [Belief(self.rules, view.positions) for _ in range(agents)]
+        self._weights = np.array([variances.max() / variances for variances, _ in self.rules.layers])
+        self._step = view.step
         headers = np.zeros(pairs, _HEADER)
-        headers["step"], (headers["row"], headers["col"]) = UNREAD, view.positions.T
+        headers["step"], headers["position"] = _NEVER, view.positions
         self._ledgers = _Ledgers(
             headers,
-            np.full((*pairs, maps[1]), UNREAD),
+            np.full((*pairs, maps[1]), _NEVER),
             np.zeros(pairs + maps, np.int32),
             np.zeros(pairs + maps),
         )
@@ -62,59 +58,80 @@ class Beliefs:
 
     def sense(self, view: View, heard: Array) -> None:
         """Start a step: each agent sums its own window, and the team relays as `heard` says."""
-        _sense(view.knowledge, self._known, self._ledgers, heard)
+        windows = [view.readings, view.hazard.readings] if view.hazard else [view.readings]
+        _sum_windows(self._ledgers, view.step, view.positions, np.array(windows))
+        self._step = view.step
+        self.relay(heard)
 
     def relay(self, heard: Array) -> None:
         """Give each listener the newest ledgers of those that it has `heard`, at [listener, speaker]."""
-        _relay(self._known, self._ledgers, heard)
+        news, counts = _pass_on(self._ledgers, self._weights, heard)
+        for holder, belief in enumerate(self._beliefs):
+            belief.learn(news[holder, : counts[holder]], len(counts))
+            belief.stand_at(self._ledgers.headers["position"][holder], self._step)
 
     def live_view(self, agent: int) -> View:
         """An agent's belief, with its teammates where it last heard of them. Valid until the next relay."""
-        return View(each_array(self._known, lambda array: read_only(array[agent])), self.rules)
+        return self._beliefs[agent].live_view()
 
     def view(self, agent: int) -> View:
         """A snapshot of the same."""
-        return View(frozen_copy(self.live_view(agent).knowledge), self.rules)
+        return self._beliefs[agent].view()
 
 
 @Entry
-def _sense(sensors: Knowledge, beliefs: Knowledge, ledgers: _Ledgers, heard: Array) -> None:
-    (height, width), step, middle = grid_of(sensors), sensors.team[0].step, sensors.readings.shape[3] // 2
-    for origin, agent in enumerate(sensors.agents):
+def _sum_windows(ledgers: _Ledgers, step: int, positions: Array, windows: Array) -> None:
+    layers, agents, side, _ = windows.shape
+    for origin in range(agents):
         header = ledgers.headers[_SENSORS, origin]
         if header.step == step:  # the same view again holds no new reading
             continue
-        header.step, header.row, header.col = step, agent.row, agent.col
-        for row in span(agent.row, agent.radius, height):
-            ledgers.changed[_SENSORS, origin, row] = step
-            for layer, window in enumerate(sensors.readings[:, origin]):
-                for col in span(agent.col, agent.radius, width):
-                    reading = window[row - agent.row + middle, col - agent.col + middle]
-                    if not math.isnan(reading):
-                        ledgers.counts[_SENSORS, origin, layer, row, col] += 1
-                        ledgers.sums[_SENSORS, origin, layer, row, col] += reading
-    _pass_on(beliefs, ledgers, heard)
-    for holder in range(len(heard)):
-        known = knowledge_of(beliefs, holder)
-        finish_step(known)
-        known.team[0].step = step
+        header.step, header.position[0], header.position[1] = step, positions[origin, 0], positions[origin, 1]
+        for layer, down, across in np.ndindex(layers, side, side):
+            reading = windows[layer, origin, down, across]
+            row, col = positions[origin, 0] + down - side // 2, positions[origin, 1] + across - side // 2
+            if not math.isnan(reading):
+                ledgers.changed[_SENSORS, origin, row] = step
+                ledgers.counts[_SENSORS, origin, layer, row, col] += 1
+                ledgers.sums[_SENSORS, origin, layer, row, col] += reading
+
+
+@Entry
+def _pass_on(ledgers: _Ledgers, weights: Array, heard: Array) -> tuple[Array, Array]:
+    """For each holder, the READINGs that are new to it, and how many there are."""
+    dates, counts = ledgers.headers["step"][:_SENSORS].copy(), np.zeros(len(heard), np.int64)
+    news = np.empty((len(heard), _most_news(ledgers, dates)), READING)
+    for origin in range(len(heard)):
+        for holder in _oldest_first(dates[:, origin]):  # so a copy is read before it is replaced
+            speaker = _SENSORS if heard[holder, origin] else _best_informed(dates, heard, holder, origin)
+            counts[holder] += _take_ledger(
+                ledgers, holder, speaker, origin, weights, news[holder, counts[holder] :]
+            )
+    return news, counts
 
 
 @kernel
-def _pass_on(beliefs: Knowledge, ledgers: _Ledgers, heard: Array) -> None:
-    dates = ledgers.headers["step"][:_SENSORS].copy()
-    unproved = np.zeros((len(heard), ledgers.changed.shape[2]), np.bool_)  # by holder, the rows with news
-    for origin in range(len(heard)):
-        for holder in np.argsort(dates[:, origin]):  # oldest first: a copy is read before it is replaced
-            speaker = _SENSORS if heard[holder, origin] else _best_informed(dates, heard, holder, origin)
-            _take_ledger(knowledge_of(beliefs, holder), ledgers, holder, speaker, origin, unproved[holder])
-    # Readings prompt one another, so no bound may rest on a part of those that arrive together.
-    for holder in range(len(heard)):
-        for row in np.flatnonzero(unproved[holder]):
-            _tighten_row(knowledge_of(beliefs, holder), int(row))
+def _oldest_first(dates: Array) -> Array:
+    order = np.empty(len(dates), np.int64)
+    for holder in range(len(dates)):
+        place = holder
+        while place > 0 and dates[order[place - 1]] > dates[holder]:
+            order[place], place = order[place - 1], place - 1
+        order[place] = holder
+    return order
 
 
-_relay = Entry(_pass_on)
+@inline
+def _most_news(ledgers: _Ledgers, dates: Array) -> int:
+    """The cells of all rows that have changed since the oldest copy of their ledger."""
+    rows = 0
+    for origin in range(len(dates)):
+        oldest = dates[0, origin]
+        for date in dates[:, origin]:
+            oldest = min(oldest, date)
+        for changed in ledgers.changed[_SENSORS, origin]:
+            rows += changed > oldest
+    return int(rows * ledgers.counts.shape[2] * ledgers.counts.shape[4])
 
 
 @inline
@@ -128,32 +145,27 @@ def _best_informed(dates: Array, heard: Array, holder: int, origin: int) -> int:
 
 @inline
 def _take_ledger(
-    known: Knowledge, ledgers: _Ledgers, holder: int, speaker: int, origin: int, unproved: Array
-) -> None:
-    """Replace the holder's ledger of an origin by the speaker's, and learn from the difference."""
-    (height, width), agent, header = grid_of(known), known.agents[origin], ledgers.headers[speaker, origin]
+    ledgers: _Ledgers, holder: int, speaker: int, origin: int, weights: Array, news: Array
+) -> int:
+    """Replace the holder's ledger of an origin by the speaker's. Lists the difference; returns its size."""
+    (layers, height, width), count = ledgers.counts.shape[2:], 0
     for row in range(height):
         if ledgers.changed[speaker, origin, row] <= ledgers.headers[holder, origin].step:
             continue
-        ledgers.changed[holder, origin, row], unproved[row] = ledgers.changed[speaker, origin, row], True
-        for layer in range(len(known.cells)):
+        ledgers.changed[holder, origin, row] = ledgers.changed[speaker, origin, row]
+        for layer in range(layers):
             new, old = (speaker, origin, layer, row), (holder, origin, layer, row)
             new_counts, new_sums = ledgers.counts[new], ledgers.sums[new]
             counts, sums = ledgers.counts[old], ledgers.sums[old]
             for col in range(width):
                 added = new_counts[col] - counts[col]
                 if added > 0:
-                    mean = (load(new_sums, col, between(0, 1), math.nan) - sums[col]) / float(added)
-                    learn(known, layer, row, col, mean, added * agent.weight[layer])
+                    reading, count = news[count], count + 1
+                    reading.layer, reading.agent, reading.row, reading.col = layer, origin, row, col
+                    reading.value, reading.weight = (
+                        (new_sums[col] - sums[col]) / added,
+                        added * weights[layer, origin],
+                    )
                     counts[col], sums[col] = new_counts[col], new_sums[col]
-    ledgers.headers[holder, origin] = header
-    agent.row, agent.col = header.row, header.col
-
-
-@inline
-def _tighten_row(known: Knowledge, row: int) -> None:
-    width = grid_of(known)[1]
-    for layer in range(len(known.cells)):
-        for left in range(0, width, LANES):
-            start, on_grid = window_row(known, row, left, LANES)
-            tighten(known, layer, start, strip(known, layer, WEIGHT, start, on_grid) > 0.0)
+    ledgers.headers[holder, origin] = ledgers.headers[speaker, origin]
+    return count

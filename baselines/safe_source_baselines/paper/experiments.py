@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import ndimage
 
 from safe_source_env import Policy, Truth, View, get_scenario
-from safe_source_env.core.scoring import NEAR_BEST
 from safe_source_env.evaluation.episodes import run_episodes
+from safe_source_env.kernels import NEAR_BEST
 from safe_source_env.simulation.engine import Engine
 from safe_source_env.simulation.truth import truth_of
 from safe_source_env.support.arrays import Array
@@ -117,7 +117,7 @@ class _Log:
     def __call__(self, engine: Engine) -> None:
         step, view = self._step, engine.view(0)
         self._rows[step], self._cols[step] = view.positions.T
-        self._regret[step] = engine.worlds.game["episode_regret"][0, 0]
+        self._regret[step] = engine.worlds.game["episode_regret"]
         if step == self._horizon // 2:
             self._seen_halfway = _cells_seen(view)
         if step == self._horizon:

@@ -53,17 +53,16 @@ class _Episode(Generic[Memory]):
 class Episodic(abc.ABC, Generic[Memory]):
     """A policy that keeps all that changes during an episode in a memory, which `start` makes.
 
-    The views of one level share their `rules`, and a memory is filed under that object. So one policy can
-    play in several environments or threads at once. A view whose rules are a copy continues the latest
-    episode, as does a copy of the policy.
+    A memory is filed under `view.episode`, so one policy can play in several environments or threads at once.
+    A copy of a view continues the latest episode, as does a copy of the policy.
     """
 
-    _by_rules: Mapping[Rules, _Episode[Memory]] = MappingProxyType({})
+    _by_episode: Mapping[object, _Episode[Memory]] = MappingProxyType({})
     _latest: _Episode[Memory] | None = None
 
     @abc.abstractmethod
     def start(self, view: View, rng: np.random.Generator) -> Memory:
-        """A new episode's memory. It must not hold `view.rules`, or it would never be freed."""
+        """A new episode's memory. It must not hold the view, or it would never be freed."""
 
     @abc.abstractmethod
     def choose(self, view: View, memory: Memory) -> Array:
@@ -71,7 +70,7 @@ class Episodic(abc.ABC, Generic[Memory]):
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
         episode = _Episode(view, self.start(view, rng))
-        vars(self).setdefault("_by_rules", weakref.WeakKeyDictionary())[view.rules] = episode
+        vars(self).setdefault("_by_episode", weakref.WeakKeyDictionary())[view.episode] = episode
         self._latest = episode
 
     def act(self, view: View) -> Array:
@@ -85,7 +84,7 @@ class Episodic(abc.ABC, Generic[Memory]):
         return self._episode_of(view).memory
 
     def _episode_of(self, view: View | None) -> _Episode[Memory]:
-        if view is not None and (episode := self._by_rules.get(view.rules)):
+        if view is not None and (episode := self._by_episode.get(view.episode)):
             return episode
         if (latest := self._latest) is None:
             raise RuntimeError(f"no episode has begun; {_ADVICE}")
@@ -96,15 +95,15 @@ class Episodic(abc.ABC, Generic[Memory]):
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self).copy()
-        state.pop("_by_rules", None)
+        state.pop("_by_episode", None)
         return state
 
 
 def _task_of(rules: Rules) -> dict[str, object]:
-    """The rules as plain values, without the horizon, which may change during an episode."""
+    """The rules as plain values, without those that may change during an episode."""
     values = ((field.name, getattr(rules, field.name)) for field in dataclasses.fields(rules))
     return {
         name: value.tobytes() if isinstance(value, np.ndarray) else value
         for name, value in values
-        if name != "horizon"
+        if name not in ("horizon", "background")
     }

@@ -1,0 +1,1 @@
+"""What the team believes of each cell, and summaries of that."""

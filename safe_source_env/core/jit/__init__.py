@@ -1,0 +1,1 @@
+"""What the rules are compiled with. Nothing here knows the task."""

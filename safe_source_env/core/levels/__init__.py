@@ -1,0 +1,1 @@
+"""Drawing levels. Each seed must go on giving the same bits, so sums keep their order."""

@@ -1,0 +1,142 @@
+"""Drawing a level: the field, the team, the best placement and the starts."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...support.arrays import Array, Record, record
+from ..belief.cells import border_of, grid_of, safety_layer
+from ..belief.summaries import enlist
+from ..jit.bundles import Bundle
+from ..jit.calls import ADDRESS, call
+from ..jit.compiling import Entry, inline, kernel
+from ..jit.scalars import copy_items, item
+from ..randomness import STRIDE, below, scramble, uniform
+from ..scoring import is_safe
+from ..state import NOBODY, Knowledge, World
+from .starts import draw_start
+
+SEED_BITS = 51  # a level leads on to another with a seed this short, which is a training seed
+_SPARE_SEED_BITS = np.uint64(64 - SEED_BITS)
+DRAWN, NARROW_PATH, NO_ROOM, NO_START, UNSAFE_START = range(5)
+
+# Each setting is drawn between its two numbers, which are equal if it is fixed.
+AGENT_PLAN = record(
+    ("b", "f8", (2,)),
+    ("radius", "f8", (2,)),
+    ("variance", "f8", (2, 2)),  # by layer
+    ("start", "i8"),  # a flat cell, or NOBODY to draw one
+)
+PAINTER = record(("paint", ADDRESS), ("brush", ADDRESS))  # a generator's entry, and its settings
+
+
+class LevelPlan(Bundle):
+    """What every level of a scenario is drawn from."""
+
+    agents: Array  # (agents,) AGENT_PLAN
+    painters: Array  # (layers,) PAINTER; none for a fixed field, which the whole batch shares
+    canvas: Array  # what the field's painter copies from
+    hazard_canvas: Array
+    blank_cells: Array  # one layer, before any reading
+    blank_regions: Array
+    blank_peaks: Array
+    has_walls: bool
+    attempts: int
+    paints: list[tuple[Any, Array]]  # the entry and brush of each painter; kernels do not see this list
+
+
+@Entry
+def draw_levels(
+    knowledge: Knowledge, worlds: World, plan: LevelPlan, chosen: Array, first: int, last: int
+) -> int:
+    """Draw the level of each chosen environment from its seed. Returns DRAWN, or why one cannot be."""
+    stream = np.empty(1, np.uint64)
+    for env in range(first, last):
+        if not chosen[env]:
+            continue
+        known, world = knowledge[env], worlds[env]
+        game = world.game
+        game.seed, game.next_seed = game.next_seed, scramble(game.next_seed + STRIDE) >> _SPARE_SEED_BITS
+        stream[0] = scramble(game.seed)
+        game.noise_seed = scramble(~stream[0])  # apart from the stream, so noise tells nothing of the redraws
+        outcome = NO_START
+        for attempt in range(2 * plan.attempts):
+            outcome = _attempt_level(known, world, plan, stream)
+            if outcome == DRAWN or (outcome == NARROW_PATH and attempt >= plan.attempts - 1):
+                break
+        if outcome > NARROW_PATH:
+            return outcome
+        _begin_episode(known, world, plan)
+    return DRAWN
+
+
+@kernel
+def _attempt_level(known: Knowledge, world: World, plan: LevelPlan, stream: Array) -> int:
+    generated = len(plan.painters) > 0
+    if generated and not _paint(known, world, plan, stream):
+        return NO_ROOM
+    for index in range(len(known.agents)):
+        _draw_settings(known.agents[index], plan.agents[index], stream)
+    call(world.phases.survey, known, world, generated)
+
+    outcome, guard = DRAWN, safety_layer(known) * known.walls.size
+    for index in range(len(known.agents)):
+        agent, start = known.agents[index], plan.agents[index].start
+        if start == NOBODY:
+            start, wide_path = draw_start(known, world, index, generated, outcome == DRAWN, stream)
+            if start == NOBODY:
+                return NO_START
+            outcome = outcome if wide_path else NARROW_PATH
+        agent.start_row, agent.start_col = divmod(start, grid_of(known)[1])
+        if not is_safe(item(world.fields, guard + start), agent.b, known.team.c):
+            return UNSAFE_START
+    return outcome
+
+
+@inline
+def _paint(known: Knowledge, world: World, plan: LevelPlan, stream: Array) -> bool:
+    """Paint every layer, with NaN at the walls. False if a generator finds no room."""
+    for layer in range(len(plan.painters)):
+        painter, canvas = plan.painters[layer], plan.hazard_canvas if layer else plan.canvas
+        if not call(painter.paint, painter.brush, canvas, stream, world.fields, layer):
+            return False
+    height, width = grid_of(known)
+    for layer in range(len(world.fields) * plan.has_walls):
+        for row in range(height):
+            for col in range(width):
+                if known.walls[row, col]:
+                    world.fields[layer, row, col] = math.nan
+    return True
+
+
+@inline
+def _draw_settings(agent: Record, plan: Record, stream: Array) -> None:
+    agent.b = uniform(stream, plan.b[0], plan.b[1])
+    agent.radius = int(plan.radius[0]) + below(stream, int(plan.radius[1] - plan.radius[0]) + 1)
+    for layer in range(2):
+        agent.variance[layer] = uniform(stream, plan.variance[layer, 0], plan.variance[layer, 1])
+
+
+@inline
+def _begin_episode(known: Knowledge, world: World, plan: LevelPlan) -> None:
+    size = plan.blank_cells.size
+    for layer in range(len(known.cells)):
+        copy_items(plan.blank_cells, 0, known.cells, layer * size, size)
+        if len(plan.painters):
+            show_to_sensors(known, world, layer)
+    copy_items(plan.blank_regions, 0, known.regions, 0, known.regions.size)
+    copy_items(plan.blank_peaks, 0, known.peaks, 0, known.peaks.size)
+    enlist(known)
+    world.game.episode_regret = 0.0
+    for index in range(len(world.tallies)):
+        world.tallies[index].episode_cost, world.best[index].steps_held = 0.0, 0
+
+
+@inline
+def show_to_sensors(known: Knowledge, world: World, layer: int) -> None:
+    (height, width), border = grid_of(known), border_of(known)
+    for row in range(height):
+        values, sensed = world.fields[layer, row], world.sensed[layer, row + border]
+        for col in range(width):
+            sensed[np.uint64(col + border)] = values[col]

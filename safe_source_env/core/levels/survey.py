@@ -1,0 +1,76 @@
+"""Each cell's source, F*, and one placement that reaches it."""
+
+import math
+
+import numpy as np
+
+from ...support.arrays import Array
+from ..belief.cells import safety_layer
+from ..jit.compiling import Entry, inline, kernel
+from ..jit.lanes import LANES, between, bits_of, load
+from ..jit.scalars import item, lowest_bit
+from ..scoring import is_safe, value_of
+from ..state import FIELD, NOBODY, Knowledge, World
+from .assignment import assign, no_options, offer
+from .sources import label_cells, label_sources
+
+UNLABELLED = -2  # in the first label of a fixed field that no level has used yet
+
+
+@Entry
+def survey(known: Knowledge, world: World, is_new: bool) -> None:
+    """Label a field that `is_new`, and place the team on it."""
+    if is_new or item(world.labels, 0) == UNLABELLED:
+        if known.team.by_source:
+            label_sources(world.fields[FIELD], known.team.min_prominence, world.labels)
+        else:
+            label_cells(world.fields[FIELD], world.labels)
+    options = _best_options(known, world)
+    choices, world.game.best_value = assign(options), 0.0
+    for index in range(len(choices)):
+        best, option = world.best[index], options[index, choices[index]]
+        best.cell, best.label, best.value = NOBODY, NOBODY, 0.0
+        if choices[index] != NOBODY:
+            best.cell, best.label, best.value = option.cell, option.label, option.gain
+        world.game.best_value += best.value
+
+
+@kernel
+def _best_options(known: Knowledge, world: World) -> Array:
+    """For each agent, the highest safe cells of the best sources."""
+    team, guard, count = known.team, world.fields[safety_layer(known)], np.int32(0)
+    for cell in range(world.labels.size):
+        count = item(world.labels, cell) if item(world.labels, cell) > count else count
+    options, highest = no_options(len(known.agents)), np.empty(count + 1)
+    summits, cells = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
+    _find_highest(world, 1.0, -math.inf, highest, summits)
+    for index in range(len(known.agents)):
+        b, all_safe = known.agents[index].b, True
+        for summit in summits:
+            all_safe &= summit == NOBODY or is_safe(item(guard, summit), b, team.c)
+        if not all_safe:
+            _find_highest(world, b, team.c, highest, cells)
+        for source in range(len(summits)):
+            cell = summits[source] if all_safe else cells[source]
+            if cell != NOBODY:
+                offer(options[index], value_of(item(world.fields, cell), team.background), source, cell)
+    return options
+
+
+@inline
+def _find_highest(world: World, b: float, c: float, highest: Array, cells: Array) -> None:
+    """Fill `cells` with each source's highest cell that has b * g >= c, or NOBODY."""
+    size = world.labels.size
+    for source in range(len(cells)):
+        highest[source], cells[source] = -math.inf, NOBODY
+    for start in range(0, size, LANES):
+        labels, values = load(world.labels, start), load(world.fields, start)
+        first = max(item(world.labels, start), 0)
+        beaten = (labels == first) & (values <= item(highest, first))  # most strips hold nothing else
+        safe = is_safe(load(world.fields, world.fields.size - size + start), b, c)
+        bits = bits_of(safe & ~beaten & between(0, size - start))
+        while bits:
+            cell, bits = start + lowest_bit(bits), bits & (bits - 1)
+            label, value = np.uint64(item(world.labels, cell)), item(world.fields, cell)
+            if value > highest[label]:
+                highest[label], cells[label] = value, cell

@@ -1,0 +1,20 @@
+"""Observations: finite float32 in [-1, 1], from the team's knowledge alone."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ...support.arrays import Array
+from ..state import Knowledge
+from . import local, whole_map, window
+
+
+class Observer(NamedTuple):
+    shape: Callable[[tuple[int, int]], tuple[int, ...]]  # of one agent's, on a grid of this shape
+    observe: Callable[[Knowledge, Array], None]  # fills a flat row for each agent
+
+
+OBSERVERS = {
+    "local": Observer(lambda _: (local.SIZE,), local.observe),
+    "window": Observer(lambda _: (window.SIZE,), window.observe),
+    "map": Observer(lambda grid: (len(whole_map.CHANNELS), *grid), whole_map.observe),
+}

@@ -1,0 +1,1 @@
+"""The readings, and the confidence bounds that are valid for them."""

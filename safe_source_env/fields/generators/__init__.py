@@ -1,0 +1,8 @@
+"""Fields that are drawn anew for each level. Each module holds one generator: its settings and its kernel."""
+
+from .base import Generator, as_field
+from .crops import Crops
+from .moats import Moats
+from .peaks import Peaks
+
+__all__ = ["Crops", "Generator", "Moats", "Peaks", "as_field"]
