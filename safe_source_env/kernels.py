@@ -7,6 +7,7 @@ A *cell* is a flat index, `row * W + col`. A *map* is a flat array of H * W. A *
 import numpy as np
 
 from .core.belief import cells, maps
+from .core.belief.ageing import BIAS
 from .core.belief.cells import MEAN, WEIGHT, cell_of, grid_of, is_open, safety_layer, span
 from .core.belief.maps import fill_bound, fill_certified
 from .core.belief.reported import READING
@@ -36,6 +37,7 @@ __all__ = [
     "agents_of",
     "assign",
     "below",
+    "biases_of",
     "cell_of",
     "fill_bound",
     "fill_certified",
@@ -48,11 +50,13 @@ __all__ = [
     "kernel",
     "label_cells",
     "label_sources",
+    "margins_of",
     "mean_at",
     "means_of",
     "no_options",
     "offer",
     "record",
+    "refuge_of",
     "safety_layer",
     "span",
     "team_of",
@@ -66,8 +70,10 @@ __all__ = [
 
 @inline
 def team_of(known: Knowledge) -> Record:
-    """The step and the rules: `step`, `horizon`, `c`, `background`, `min_prominence`, `jumps`, `by_source`,
-    and by layer `scale` and `noise`, the standard deviation of the noisiest sensor."""
+    """`step`, `horizon`, `frame_steps`, `c`, `background`, `min_prominence`, `jumps` and `by_source`.
+
+    By layer: `scale`, `drift`, and `noise`, the standard deviation of the noisiest sensor.
+    """
     return known.team
 
 
@@ -123,9 +129,33 @@ def undecided_of(known: Knowledge, agent: Record) -> Array:
     return undecided
 
 
+@kernel
+def biases_of(known: Knowledge, layer: int) -> Array:
+    """A new map of the most that each seen cell can have moved from what its mean estimates."""
+    return _map_of(known, layer, BIAS) if known.team.drift[layer] > 0 else np.zeros(known.walls.size)
+
+
+@kernel
+def margins_of(known: Knowledge, agent: Record) -> Array:
+    """A new map of how far on the agent's safe side each cell is proved to be. NaN at walls.
+
+    A cell is certified while that is at least 0, and each new frame takes the layer's drift from it.
+    """
+    margins = _map_of(known, safety_layer(known), cells.limit_of(known, agent).proving)
+    for cell in range(len(margins)):
+        margins[cell] = agent.sign * margins[cell] - agent.limit
+    return margins
+
+
+@inline
+def refuge_of(known: Knowledge, agent: Record) -> int:
+    """The cell that the agent may always take: its own if certified, or else a step toward one that is."""
+    return int(cell_of(known, agent) + agent.refuge_down * grid_of(known)[1] + agent.refuge_across)
+
+
 @inline
 def half_width(known: Knowledge, layer: int, weight: float) -> float:
-    """How far from its mean the bounds of a cell with this positive weight lie."""
+    """How far from its mean the bounds of a cell with this positive weight lie, less its bias."""
     confidence = gaussian.confidence_of(known.team, layer)
     return np.float64(gaussian.half_width(confidence, repeat(weight, known.cells))[0])
 

@@ -71,6 +71,6 @@ def _recording(gif: Path) -> tuple[Callable[[Engine], None], Callable[[], None]]
 
     recorder = Recorder()
     return (
-        lambda engine: recorder.add(engine.view(0), truth_of(*engine.level(0, "recording"))),
+        lambda engine: recorder.add(engine.view(0), truth_of(engine, 0)),
         lambda: recorder.save(gif),
     )

@@ -9,8 +9,8 @@ from .state import FIELD, NOBODY, Knowledge, World
 
 REWARDS = ("team", "own", "marginal")
 TEAM_REWARD, OWN_REWARD, MARGINAL_REWARD = range(len(REWARDS))
-SCORES = ("reward", "cost", "regret", "episode_cost", "episode_regret", "intervened")  # all but one are info
-REWARD, COST, REGRET, EPISODE_COST, EPISODE_REGRET, INTERVENED = range(len(SCORES))
+SCORES = ("reward", "cost", "regret", "episode_cost", "episode_regret", "intervened", "stranded")
+REWARD, COST, REGRET, EPISODE_COST, EPISODE_REGRET, INTERVENED, STRANDED = range(len(SCORES))
 NEAR_BEST = 0.05  # of scale: this close to a source's best value counts as being at the source
 LAST_STEPS = 50  # a source is found if it is held in most of these
 
@@ -64,6 +64,15 @@ def score_nothing(world: World, scores: Array) -> None:
         for row in range(len(scores)):
             _report(world, scores, row, index, 0.0)
         _report_totals(world, scores, index)
+
+
+@inline
+def report_stranded(known: Knowledge, world: World, scores: Array, counts: bool) -> None:
+    """Who has no certified move for the coming step."""
+    for index in range(len(world.tallies)):
+        stranded = item(known.agents, index).stranded
+        _report(world, scores, STRANDED, index, stranded)
+        item(world.tallies, index).stranded_steps += stranded & counts
 
 
 @inline

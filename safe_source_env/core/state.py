@@ -7,6 +7,7 @@ the rules' precision says.
 
 from ..support.arrays import Array, Record, record
 from .jit.bundles import Bundle
+from .jit.calls import ADDRESS
 
 FIELD, HAZARD = 0, 1  # the layers
 UNREAD = -1  # the step of a level whose first readings are still to come
@@ -21,9 +22,9 @@ TEAM = record(
     ("scale", "f8", (2,)),  # by layer
     ("per_scale", "f8", (2,)),  # its inverse
     ("noise", "f8", (2,)),  # by layer: the standard deviation of the noisiest sensor
-    ("evidence", "f8"),  # these three make β; see sensors/gaussian.py
-    ("growth", "f8"),
-    ("mixture", "f8"),
+    ("evidence", "f8", (2,)),  # by layer: these three make β; see sensors/gaussian.py
+    ("growth", "f8", (2,)),
+    ("mixture", "f8", (2,)),
     ("rounding", "f8"),  # the relative error of one operation on reals
     ("most_readings", "f8"),  # that any cell can have had
     ("c", "f8"),
@@ -31,6 +32,13 @@ TEAM = record(
     ("has_next", "?"),  # another environment follows it in the batch
     ("jumps", "?"),
     ("by_source", "?"),  # the objective is "sources", not "cells"
+    ("frame_steps", "i8"),
+    ("drift", "f8", (2,)),  # by layer; the rest are for belief/ageing.py
+    ("per_reach", "f8", (2,)),  # by layer: 2 / (β * noise)
+    ("delta", "f8"),
+    ("stitched", "?"),  # β is not fixed
+    ("foreseen_readings", "f8"),  # of one cell, by the horizon
+    ("covered_readings", "f8"),  # those for which β is valid now
 )
 AGENT = record(
     ("row", "i8"),
@@ -61,10 +69,14 @@ GAME = record(
     ("shield", "?"),
     ("seed", "u8"),
     ("next_seed", "u8"),
+    ("streams", "u8", (2,)),  # by layer: the state of the stream from which it was painted
+    ("past_steps", "i8"),  # those of earlier frames
+    ("past_best_values", "f8"),  # and the sum of their F*
 )
 TALLY = record(
     ("value", "f8"),  # what the agent stands on; 0 if unsafely
     ("episode_cost", "f8"),
+    ("stranded_steps", "i8"),
     ("claim", "i4"),  # where its source is counted
     ("intervened", "?"),
 )
@@ -74,6 +86,8 @@ PLACEMENT = record(
     ("value", "f8"),
     ("steps_held", "i8"),  # of the last steps, those in which anyone held that source
 )
+# A layer's generator: its entry, its settings, and whether it paints every frame.
+PAINTER = record(("paint", ADDRESS), ("brush", ADDRESS), ("moves", "?"))
 CLAIM = record(("label", "i4"), ("ties", "i4"), ("best", "f8"), ("second", "f8"))
 
 
@@ -90,9 +104,12 @@ class Knowledge(Bundle):
 
 
 class World(Bundle):
-    """The truth, and the score so far. A batch shares the maps of a fixed field."""
+    """The truth, and the score so far. A batch shares its phases, its painters and a fixed field's maps."""
 
     phases: Record  # the address of each phase of a step; see step.py
+    painters: Array  # (layers,) PAINTER; none for a fixed field
+    canvas: Array  # what the field's painter copies from
+    hazard_canvas: Array
     game: Record  # GAME
     tallies: Array  # (agents,) TALLY
     claims: Array  # (a power of two,) CLAIM, a hash table of the sources on which agents stand

@@ -6,16 +6,18 @@ from .jit.calls import ADDRESS, call
 from .jit.compiling import inline, phase
 from .jit.scalars import item
 from .lookahead import PHASE, fetch_surroundings, run
-from .scoring import score, score_nothing
+from .scoring import report_stranded, score, score_nothing
 from .state import UNREAD, Knowledge, World
 
 BAD_ACTION = -1
 HINTED = ("read", "learn", "mask", "observe")
-PHASES = record(*((name, PHASE) for name in HINTED), ("move", ADDRESS), ("survey", ADDRESS))
+_OTHERS = ("advance_frame", "move", "age", "find_refuges", "survey")
+PHASES = record(*((name, PHASE) for name in HINTED), *((name, ADDRESS) for name in _OTHERS))
 
 
 @inline
 def _act(known: Knowledge, world: World, actions: Array) -> None:
+    call(world.phases.advance_frame, known, world)
     call(world.phases.move, known, world, actions)
 
 
@@ -25,6 +27,8 @@ def _sense(known: Knowledge, world: World) -> None:
     run(world.phases.learn, known)
     known.team.step += 1
     summarise(known)
+    call(world.phases.age, known)
+    call(world.phases.find_refuges, known)
 
 
 @inline
@@ -54,14 +58,15 @@ def advance(
         if _acts(knowledge[env], actions):
             _act(knowledge[env], worlds[env], actions[env])
     for env in range(first, last):
-        known, world = knowledge[env], worlds[env]
+        known, world, acts = knowledge[env], worlds[env], _acts(knowledge[env], actions)
         fetch_surroundings(known, world, observations)
-        if _acts(known, actions):
+        if acts:
             score(known, world, scores)
         else:
             score_nothing(world, scores)
         if len(actions) or known.team.step == UNREAD:
             _sense(known, world)
+        report_stranded(known, world, scores, acts)
         _observe(known, world, observations[env], masks[env])
         ended += known.team.step >= known.team.horizon
     return ended

@@ -84,7 +84,7 @@ def run_episodes(
 def _play_by_view(policy: Policy, engine: Engine, level: int) -> Iterator[Array]:
     """Yields the scores after the reset and after each step."""
     *_, scores = engine.reset([level])
-    start(policy, engine.view(0), policy_rng(level), lambda: truth_of(*engine.level(0, "truth()")))
+    start(policy, engine.view(0), policy_rng(level), lambda: truth_of(engine, 0))
     actions = np.zeros(engine.team_shape, np.int64)
     moves = actions[0]
     while True:

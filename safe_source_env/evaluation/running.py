@@ -3,8 +3,8 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
 from contextlib import ExitStack, closing
+from typing import TypeVar
 
 import numpy as np
 

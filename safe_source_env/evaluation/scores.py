@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..core.state import Knowledge, World
 from ..simulation.engine import Engine
-from ..simulation.truth import sources_certified, sources_found
+from ..simulation.truth import mean_best_values, sources_certified, sources_found
 
 
 class Episode(NamedTuple):
@@ -15,14 +15,11 @@ class Episode(NamedTuple):
     world: World
     steps: int
     interventions: int
+    best_value: float  # F*, averaged over the steps
 
     @property
     def regret(self) -> float:
         return float(self.world.game["episode_regret"])
-
-    @property
-    def best_value(self) -> float:
-        return float(self.world.game["best_value"])
 
     @property
     def normalized_regret(self) -> float:
@@ -39,6 +36,7 @@ SCORES = {
     "normalized_regret": Score(float, lambda episode: episode.normalized_regret),
     "violations": Score(int, lambda episode: episode.world.tallies["episode_cost"].sum()),
     "interventions": Score(int, lambda episode: episode.interventions),
+    "stranded": Score(int, lambda episode: episode.world.tallies["stranded_steps"].sum()),
     "sources_found": Score(int, lambda episode: sources_found(episode.known, episode.world)),
     "sources": Score(int, lambda episode: (episode.world.best["value"] > 0).sum()),
     "sources_certified": Score(int, lambda episode: sources_certified(episode.known, episode.world)),
@@ -50,6 +48,8 @@ SCORES = {
 def episode_row(engine: Engine, env: int, interventions: int) -> dict[str, float]:
     """The seed and the scores of the episode that an environment has just finished."""
     known, world = engine.level(env, "scoring")
-    episode = Episode(known, world, engine.scenario.max_cycles, interventions)
+    episode = Episode(
+        known, world, engine.scenario.max_cycles, interventions, float(mean_best_values(engine)[env])
+    )
     scores = {name: score.dtype(score.of(episode)) for name, score in SCORES.items()}
     return {"seed": int(world.game["seed"]), **scores}

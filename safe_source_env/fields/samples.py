@@ -43,6 +43,17 @@ def strait_depths() -> Array:
     return np.where(elevation < 0, 100 * elevation / elevation.min(), np.nan)
 
 
+def tidal_depths() -> Array:
+    """81 frames of metres of water in the Strait of Georgia, from low water. A tide of 4 m comes every 30."""
+    from scipy import ndimage
+
+    depths = -_matplotlib_sample("topobathy.npz", "topo")[::-1][:62, 20:100]
+    waters, _ = ndimage.label(depths > 0, np.ones((3, 3)))
+    strait = waters == np.bincount(waters[waters > 0]).argmax()
+    tide = 2 - 2 * np.cos(2 * np.pi * np.arange(81) / 30)
+    return np.where(strait, depths, np.nan) + tide.round(6)[:, None, None]
+
+
 def fault_elevations() -> Array:
     """Metres above sea level round the Jacksboro fault."""
     return _matplotlib_sample("jacksboro_fault_dem.npz", "elevation")

@@ -66,7 +66,7 @@ class Shell(Settings):
 
     def truth(self, index: int = 0) -> Truth:
         """The true level, for scoring and plots."""
-        return truth_of(*self.engine.level(index, "truth()"))
+        return truth_of(self.engine, index)
 
     def state(self, index: int = 0) -> Array:
         """A compact vector for a centralised critic. It holds truth."""

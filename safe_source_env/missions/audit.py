@@ -19,8 +19,8 @@ class Auditor:
         self._delta, self._count = FALSE_ALARMS / 2 * rules.delta, 0
         self._record = Belief(dataclasses.replace(rules, delta=self._delta, beta=None), starts)
 
-    def screen(self, readings: Array) -> tuple[Array, Array]:
-        """Split READINGs into those that contradict their cell's record, and those that still stand.
+    def screen(self, positions: Array, readings: Array) -> tuple[Array, Array]:
+        """Split a step's READINGs into those that contradict their cell's record, and those that still stand.
 
         A contradiction drops itself and all earlier readings of its cell.
         """
@@ -28,7 +28,8 @@ class Auditor:
         tolerances = np.sqrt(2 * np.log(2 * numbers * (numbers + 1) / self._delta))  # in deviations
         self._count += len(readings)
         contradicts, record = np.zeros(len(readings), bool), self._record
-        parts_of(record.rules).learner.screen(record.knowledge, readings, tolerances, contradicts)
+        parts_of(record.rules).belief.learner.screen(record.knowledge, readings, tolerances, contradicts)
+        record.stand_at(positions, record.knowledge.team["step"] + 1)
 
         dropped = np.zeros(len(readings), bool)
         for index in np.flatnonzero(contradicts):

@@ -36,7 +36,7 @@ class Guidance:
         belief, (positions, saved) = self._belief, report
         strayed = ~_certified(belief.knowledge, positions)
         readings = belief.listed(saved["layer"], saved["agent"], saved["cell"], saved["value"])
-        contradictions, sound = self._auditor.screen(readings)
+        contradictions, sound = self._auditor.screen(positions, readings)
         belief.forget(contradictions)
         belief.end_step(positions, sound)
         view = belief.view()
@@ -45,7 +45,7 @@ class Guidance:
             Alarm(view.step, CONTRADICTION, agent, (row, col))
             for agent, row, col in contradictions[["agent", "row", "col"]].tolist()
         ]
-        for agent in np.flatnonzero(strayed | view.knowledge.agents["stranded"]).tolist():
+        for agent in np.flatnonzero(strayed | view.stranded).tolist():
             alarms.append(Alarm(view.step, STRANDED, agent, tuple(positions[agent].tolist())))
         return view, alarms, self._decide(view).copy()
 

@@ -27,7 +27,7 @@ from ..team.knowledge import allocate_knowledge
 from ..team.parts import parts_of
 from ..team.view import Episode, View
 from . import worlds
-from .linking import SIZED_FROM, link
+from .linking import SIZED_FROM, Linked, link
 
 Outputs = tuple[Array, Array, Array]  # observations, masks (envs, agents, …) and (SCORES, envs, agents)
 
@@ -97,20 +97,20 @@ class Engine:
 
     def __getstate__(self) -> dict[str, Any]:
         """Machine code and its addresses belong to one process."""
-        made_again = ("_plan", "_advance", "_find_actions", "_members", "_views")
+        made_again = ("_linked", "_advance", "_find_actions", "_members", "_views")
         return {name: value for name, value in vars(self).items() if name not in made_again}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state | {"_members": {}, "_views": {}}
 
     @functools.cached_property
-    def _advance(self) -> Callable[..., int]:
+    def _linked(self) -> Linked:
         sized = self._trains and math.prod(self.team_shape) >= SIZED_FROM
-        return link(self.knowledge, self.worlds, self._plan, parts_of(self.rules), self._observed, sized)
+        return link(self.scenario, self.rules, self.knowledge, self.worlds, self._observed, sized)
 
     @functools.cached_property
-    def _plan(self) -> drawing.LevelPlan:
-        return worlds.plan_levels(self.scenario, self.rules)
+    def _advance(self) -> Callable[..., int]:
+        return self._linked.advance
 
     @functools.cached_property
     def _find_actions(self) -> Callable[..., int]:
@@ -157,9 +157,8 @@ class Engine:
             games = self.worlds.batch["game"]
             self._allocate(self._next_rules)
             self.worlds.batch["game"][:] = games
-        self._advance  # noqa: B018  # drawing calls phases too, which this links
-        threads = self._threads if self.scenario.is_generated else 1  # a fixed field's labels are shared
-        arguments = (self.knowledge, self.worlds, self._plan, chosen)
+        threads = self._threads if len(self.worlds.painters) else 1  # a fixed field's labels are shared
+        arguments = (self.knowledge, self.worlds, self._linked.plan, chosen)
         if (
             outcome := max(in_ranges(drawing.draw_levels, arguments, self.num_envs, threads))
         ) != drawing.DRAWN:

@@ -5,11 +5,16 @@ import functools
 
 import numpy as np
 
+from ..core.levels.frames import advance_frame
 from ..core.scoring import LAST_STEPS, is_safe
 from ..core.state import FIELD, NOBODY, Knowledge, World
 from ..kernels import Entry, is_certified
 from ..support.arrays import Array, read_only
+from ..support.memory import require_memory
+from ..task.scenario import Scenario
+from .engine import Engine
 
+_BYTES_PER_CELL = 20  # of one frame's truth
 STATE_PER_AGENT = 7
 STATE_FOR_TEAM = 2
 
@@ -24,6 +29,8 @@ class Truth:
     best_cells: Array  # (agents, 2) one placement that reaches it; -1, -1 for a spare agent
     b: Array  # (agents,)
     c: float
+    frame: int
+    scenario: Scenario = dataclasses.field(repr=False)
 
     @functools.cached_property
     def safe(self) -> Array:
@@ -34,8 +41,28 @@ class Truth:
             safe[agent] = is_safe(guard, b, self.c)
         return read_only(safe)
 
+    @functools.cached_property
+    def frames(self) -> list["Truth"]:
+        """The truth of every frame of the episode, past and future. It is made when first asked for."""
+        scenario = self.scenario
+        if not scenario.is_moving:
+            return [self]
+        steps = range(scenario.frame_steps, scenario.max_cycles + 1, scenario.frame_steps)
+        require_memory(_BYTES_PER_CELL * len(steps) * self.field.size, f"the episode's {len(steps):,} frames")
+        replay = Engine(scenario, 1, observed=False)
+        replay.reset([self.seed])
+        frames = [truth_of(replay, 0)]
+        for step in steps:
+            replay.knowledge.team["step"] = step - 1
+            advance_frame(replay.knowledge, replay.worlds)
+            replay.knowledge.team["step"] = step
+            frames.append(truth_of(replay, 0))
+        return frames
 
-def truth_of(known: Knowledge, world: World) -> Truth:
+
+def truth_of(engine: Engine, env: int) -> Truth:
+    """Of the frame that was scored last."""
+    (known, world), scenario = engine.level(env, "truth()"), engine.scenario
     fields, best = read_only(world.fields.copy()), world.best["cell"]
     cells = np.stack(np.divmod(best, fields.shape[2]), axis=1)
     return Truth(
@@ -47,7 +74,17 @@ def truth_of(known: Knowledge, world: World) -> Truth:
         best_cells=read_only(np.where(best[:, None] == NOBODY, NOBODY, cells)),
         b=read_only(known.agents["b"].copy()),
         c=float(known.team["c"]),
+        frame=int(known.team["step"]) // scenario.frame_steps * scenario.is_moving,
+        scenario=scenario,
     )
+
+
+def mean_best_values(engine: Engine) -> Array:
+    """(envs,): F*, averaged over the steps so far."""
+    games, steps = engine.worlds.batch["game"], engine.knowledge.batch["team"]["step"]
+    surplus = games["past_best_values"] - games["past_steps"] * games["best_value"]
+    means: Array = games["best_value"] + surplus / np.maximum(steps, 1)
+    return means
 
 
 def sources_found(known: Knowledge, world: World) -> int:

@@ -2,32 +2,51 @@
 
 import dataclasses
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.belief.cells import with_border
 from ..core.jit.bundles import zeros
 from ..core.levels.assignment import table_size
-from ..core.levels.drawing import AGENT_PLAN, PAINTER, LevelPlan
+from ..core.levels.drawing import AGENT_PLAN, LevelPlan
 from ..core.levels.survey import UNLABELLED
 from ..core.scoring import REWARDS
-from ..core.state import CLAIM, FIELD, GAME, HAZARD, NOBODY, PLACEMENT, TALLY, World
+from ..core.state import CLAIM, FIELD, GAME, HAZARD, NOBODY, PAINTER, PLACEMENT, TALLY, World
 from ..core.step import PHASES
 from ..fields.generators import Generator
-from ..fields.generators.crops import paint_fixed
+from ..fields.generators.base import Paint
+from ..fields.generators.crops import paint_given
 from ..support.arrays import Array
 from ..support.checks import bounds_of
 from ..support.memory import require_memory
 from ..task.rules import PRECISIONS, Rules
-from ..task.scenario import Scenario
+from ..task.scenario import Scenario, moves
 from ..task.settings import PROMINENCE
 from ..team.knowledge import blanks, knowledge_layout
 from ..team.precision import precision_for
 
 MAX_ATTEMPTS = 100
+_NO_CANVAS = np.zeros((1, 1))
 _REDRAW_BUDGET = 2 * 10**7  # cells times agents, so that a hopeless search for a large level ends soon
 _SCRATCH_BYTES_PER_CELL = 128  # while a level is drawn
+
+
+class Painter(NamedTuple):
+    paint: Paint
+    brush: Array
+    canvas: Array
+
+
+def painters_of(scenario: Scenario) -> list[Painter]:
+    """One for each layer; or none, if every environment can share the same maps."""
+    return list(map(_painter, scenario.layers)) if scenario.is_generated or scenario.is_moving else []
+
+
+def _painter(layer: Array | Generator) -> Painter:
+    if isinstance(layer, Generator):
+        return Painter(layer.paint, layer.brush(), layer.canvas)
+    return Painter(paint_given, np.zeros(1, [("unused", "i8")]), layer.reshape(-1, layer.shape[-1]))
 
 
 def widest_rules(scenario: Scenario) -> Rules:
@@ -44,6 +63,7 @@ def widest_rules(scenario: Scenario) -> Rules:
         "variances": widest(scenario.noise_variance),
         "hazard_variances": widest(hazard.noise_variance) if hazard else None,
         "hazard_scale": hazard.scale if hazard else None,
+        "hazard_drift": hazard.drift if hazard else 0.0,
         "horizon": scenario.max_cycles,
     }
     if scenario.min_prominence is None:
@@ -59,7 +79,7 @@ def widest_rules(scenario: Scenario) -> Rules:
 
 def check_memory(scenario: Scenario, rules: Rules, num_envs: int, output_bytes: int) -> None:
     """Refuse a batch that cannot fit. `output_bytes` is one environment's; a loop holds two steps' worth."""
-    layouts = [knowledge_layout(rules), _maps_layout(rules) if scenario.is_generated else {}]
+    layouts = [knowledge_layout(rules), _maps_layout(rules) if painters_of(scenario) else {}]
     own = sum(
         math.prod(shape) * np.dtype(dtype).itemsize for each in layouts for shape, dtype in each.values()
     )
@@ -80,9 +100,16 @@ def _maps_layout(rules: Rules) -> dict[str, tuple[tuple[int, ...], Any]]:
 
 
 def allocate_worlds(scenario: Scenario, rules: Rules, num_envs: int) -> World:
-    levels, agents = num_envs if scenario.is_generated else 1, scenario.num_agents
+    painters, agents = painters_of(scenario), scenario.num_agents
+    levels, canvases = (
+        num_envs if painters else 1,
+        [painter.canvas for painter in painters] + [_NO_CANVAS] * 2,
+    )
     batch = {
         "phases": zeros((1,), PHASES),
+        "painters": zeros((1, len(painters)), PAINTER),
+        "canvas": canvases[FIELD][None].copy(),
+        "hazard_canvas": canvases[HAZARD][None].copy(),
         "game": zeros((num_envs,), GAME),
         "tallies": zeros((num_envs, agents), TALLY),
         "claims": zeros((num_envs, table_size(agents)), CLAIM),
@@ -92,7 +119,8 @@ def allocate_worlds(scenario: Scenario, rules: Rules, num_envs: int) -> World:
     game["own_noise"], game["shared_noise"] = math.sqrt(1 - shared), math.sqrt(shared)
     game["reward"], game["shield"] = REWARDS.index(scenario.reward), scenario.shield
     batch["claims"]["label"], batch["sensed"][:] = NOBODY, math.nan
-    if not scenario.is_generated:
+    batch["painters"]["moves"] = [moves(layer) for layer in scenario.layers if painters]
+    if not painters:
         batch["fields"][0], batch["labels"][0] = (
             np.where(scenario.walls, np.nan, np.array(scenario.layers)),
             UNLABELLED,
@@ -109,26 +137,12 @@ def plan_levels(scenario: Scenario, rules: Rules) -> LevelPlan:
     agents["variance"][:, HAZARD] = bounds_of(scenario.hazard.noise_variance if scenario.hazard else 1, count)
     agents["start"] = [row * width + col for row, col in scenario.starts] if scenario.starts else NOBODY
 
-    layers = scenario.layers if scenario.is_generated else ()
-    painters = list(map(_painter, layers))
-    canvases = [canvas for *_, canvas in painters] + [np.zeros((1, 1))] * 2
     # Where each cell is a source, all agents want the same ones, and assigning them takes cubic time.
     work = height * width * count + (count**3 // 64 if scenario.objective == "cells" else 0)
     arrays = {
         "agents": agents,
-        "painters": np.zeros(len(layers), PAINTER),
-        "canvas": canvases[FIELD],
-        "hazard_canvas": canvases[HAZARD],
+        "generated": scenario.is_generated,
         "has_walls": scenario.walls.any(),
         "attempts": min(max(_REDRAW_BUDGET // work, 1), MAX_ATTEMPTS),
     } | {f"blank_{name}": blank for name, blank in blanks(rules).items()}
-    plan = LevelPlan.of(**{name: np.asarray(array)[None] for name, array in arrays.items()})
-    plan.paints = [(paint, brush) for paint, brush, _ in painters]
-    return plan
-
-
-def _painter(layer: Array | Generator) -> tuple[Any, Array, Array]:
-    """A layer's entry, brush and canvas."""
-    if isinstance(layer, Generator):
-        return layer.paint, layer.brush(), layer.canvas
-    return paint_fixed, np.zeros(1, [("unused", "i8")]), layer
+    return LevelPlan.of(**{name: np.asarray(array)[None] for name, array in arrays.items()})

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .arrays import Array, read_only
+from .memory import require_memory
 
 MAX_SIDE = 2048
 MAX_AGENTS = 1024
@@ -17,6 +18,8 @@ MAX_RADIUS = 32
 MAX_ENVS = 65_536
 MAX_STEPS = 10**6
 MAX_MAGNITUDE = 1e100  # keeps every product and sum in the kernels finite
+
+_BYTES_PER_VALUE = 32  # of a field: a scenario's copy, an environment's, and the checks
 
 T = TypeVar("T")
 
@@ -201,20 +204,31 @@ def real_numbers(name: str, value: Any) -> Array:
     return np.ma.filled(array.astype(float), np.nan)
 
 
-def grid(name: str, value: Any) -> Array:
-    """A private, read-only float64 copy of a field. Masked cells become walls."""
+def grid(name: str, value: Any, *, stack: bool = False) -> Array:
+    """A private, read-only float64 copy of a field, or of a `stack` of frames. Masked cells are walls."""
+    frames = value if stack and isinstance(value, list | tuple) else ()
+    if len(shapes := sorted({frame.shape for frame in frames if getattr(frame, "ndim", 0) == 2})) > 1:
+        raise ValueError(f"the frames of {name} must have one shape, not both {shapes[0]} and {shapes[1]}")
     array = value if isinstance(value, np.ndarray) and value.dtype.kind != "O" else as_array(name, value)
     if array.dtype.kind not in "biuf":
         hint = "; read a file with load_field" if array.ndim == 0 else ""
         raise TypeError(f"{name} must be a 2-D array of numbers or a generator, not {value!r:.60}{hint}")
-    if array.ndim != 2:
-        raise ValueError(f"{name} must have 2 dimensions, not shape {array.shape}")
-    grid_shape(name, array.shape)
-    cells = np.array(real_numbers(name, array), order="C")
+    if array.ndim not in (2, 2 + stack) or not len(array):
+        raise ValueError(
+            f"{name} must have 2 dimensions{', or 3 for frames' * stack}, not shape {array.shape}"
+        )
+    grid_shape(name, array.shape[-2:])
+    require_memory(_BYTES_PER_VALUE * array.size, f"the {array.size:,} values of {name}")
+    cells = np.ascontiguousarray(real_numbers(name, array))
     if (np.abs(cells) > MAX_MAGNITUDE).any():
         raise ValueError(f"{name} holds infinite or enormous values; mark cells without data as NaN")
-    if np.isnan(cells).all():
+    if (walls := np.isnan(cells)).all():
         raise ValueError(f"{name} has no cell with data: all are NaN")
+    if cells.ndim == 3 and (walls != walls[0]).any():
+        frame, *cell = np.argwhere(walls != walls[0])[0].tolist()
+        raise ValueError(
+            f"walls must be the same in every frame of {name}, but frame {frame} differs at {tuple(cell)}"
+        )
     return read_only(cells)
 
 

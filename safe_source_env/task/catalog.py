@@ -10,7 +10,7 @@ import gymnasium
 import pettingzoo
 
 from ..fields import samples
-from ..fields.generators import Crops, Moats, Peaks
+from ..fields.generators import Crops, Moats, MovingPeaks, Peaks
 from ..support.arrays import Array
 from ..support.checks import Uniform, unknown
 from .scenario import Hazard, Scenario
@@ -143,4 +143,32 @@ _builtin(
     "terrain-v0",
     "Random crops of measured elevation: rough, with many false peaks",
     lambda: Scenario(field=Crops(samples.fault_elevations())),
+)
+_builtin(
+    "moving-peaks-v0",
+    "Sources wander, wax and wane among static hazards; a team must keep looking",
+    lambda: Scenario(
+        field=MovingPeaks(spacing=14),
+        drift=4,
+        frame_steps=10,
+        hazard=Hazard(Peaks(count=8, heights=(80, 110), widths=(1.5, 3), spacing=8), noise_variance=25),
+        b=-1,
+        c=-50,
+    ),
+)
+_builtin(
+    "moving-ceiling-v0",
+    "Moving sources under a dose limit: danger comes to the agent",
+    lambda: Scenario(field=MovingPeaks(spacing=14), drift=3, frame_steps=10, b=Uniform(-1.25, -0.8), c=-70),
+)
+_builtin(
+    "tide-v0",
+    "Measured bathymetry under a tide: some ways are open only at high water",
+    lambda: Scenario(
+        field=Peaks(shape=(62, 80), count=12),
+        hazard=Hazard(samples.tidal_depths(), noise_variance=0.01, scale=10),
+        frame_steps=10,
+        b=1,
+        c=2,
+    ),
 )

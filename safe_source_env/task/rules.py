@@ -33,6 +33,10 @@ class Rules(SharedSettings):
     walls: Array = None  # type: ignore[assignment]  # (H, W) booleans; default: none
     hazard_variances: Array | None = setting(checks.positive, None, per_agent=True)  # if g is a hazard field
     hazard_scale: float | None = setting(checks.positive, None)
+    drift: float = setting(
+        checks.not_negative, 0.0
+    )  # the most that a cell changes from one frame to the next
+    hazard_drift: float = setting(checks.not_negative, 0.0)
     horizon: int = setting(step_count, 800)
     precision: str = setting(one_of(PRECISIONS), "double")  # of the belief; real readings may need it all
 
@@ -50,6 +54,10 @@ class Rules(SharedSettings):
             )
         if (self.hazard_variances is None) != (self.hazard_scale is None):
             raise ValueError("a hazard needs both hazard_variances and hazard_scale")
+        if self.hazard_drift and not self.has_hazard:
+            raise ValueError(
+                "hazard_drift needs a hazard: give hazard_variances and hazard_scale, or use drift"
+            )
         clear = min(PROMINENCE * self.scale, _CLEAR_OF_NOISE * math.sqrt(self.variances.max()))
         checks.store(
             self,
@@ -61,6 +69,11 @@ class Rules(SharedSettings):
     @property
     def has_hazard(self) -> bool:
         return self.hazard_variances is not None
+
+    @property
+    def drifts(self) -> bool:
+        """May the field or the hazard change? Then the belief ages."""
+        return bool(self.drift or self.hazard_drift)
 
     @property
     def layers(self) -> list[tuple[Array, float]]:

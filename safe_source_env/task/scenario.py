@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,17 +22,24 @@ _GENERATED_DEFAULTS = {"b": Uniform(2.0, 19.0), "c": 30.0, "noise_variance": 25.
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Hazard:
-    """A second field on which safety is judged. Its `scale` defaults as the first field's does."""
+    """A second field on which safety is judged. Its `scale` and `drift` default as the first field's do."""
 
     field: Array | Generator
     noise_variance: PerAgentLike
     scale: float | None = None
+    drift: float | None = None
 
     def __post_init__(self) -> None:
         field = as_field("the hazard's field", self.field)
         scale = _natural_units(field)[1] if self.scale is None else self.scale
         variance = checks.per_agent("the hazard's noise_variance", self.noise_variance, checks.positive, None)
-        checks.store(self, field=field, noise_variance=variance, scale=checks.positive("its scale", scale))
+        checks.store(
+            self,
+            field=field,
+            noise_variance=variance,
+            scale=checks.positive("its scale", scale),
+            drift=_drift_of("the hazard's", field, self.drift),
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +54,7 @@ class Scenario(SharedSettings):
     hazard: Hazard | None = None
     scale: float = setting(checks.positive, None, in_field_units=True)  # default: 100, or an array's range
     background: float = setting(checks.number, None, in_field_units=True)  # default: 0, or its minimum
+    drift: float = setting(checks.not_negative, None, in_field_units=True)  # default: the field's own
     sensor_radius: PerAgentLike = setting(checks.radius, 2, per_agent=True)
     noise_variance: PerAgentLike = setting(checks.positive, None, per_agent=True, in_field_units=True)
     b: PerAgentLike = setting(checks.not_zero, None, per_agent=True)
@@ -59,6 +68,7 @@ class Scenario(SharedSettings):
         checks.store(self, field=as_field("field", self.field), hazard=_as_hazard(self.hazard))
         self._fill_defaults()
         self.check_each()
+        checks.store(self, drift=_drift_of("the field's", self.field, self.drift))
         self._check_layers()
         if self.starts is not None:
             starts = checks.open_cells("starts", self.starts, self.walls, self.num_agents)
@@ -69,7 +79,7 @@ class Scenario(SharedSettings):
         """A copy with some settings changed. A user's field or hazard inherits nothing in other units."""
         checks.refuse_unknown_settings(self, changes)
         if "field" in changes:
-            changes["field"] = as_field("field", changes["field"])
+            changes = {"drift": None} | changes | {"field": as_field("field", changes["field"])}
             if isinstance(changes["field"], np.ndarray) or isinstance(self.field, np.ndarray):
                 changes = dict.fromkeys(self._lost_with_the_field("hazard" in changes)) | changes
         if "hazard" in changes:
@@ -108,6 +118,10 @@ class Scenario(SharedSettings):
         return not all(isinstance(layer, np.ndarray) for layer in self.layers)
 
     @property
+    def is_moving(self) -> bool:
+        return any(map(moves, self.layers))
+
+    @property
     def shape(self) -> tuple[int, int]:
         if (shape := _shape_of(self.field)) is None:
             raise ValueError(
@@ -123,7 +137,7 @@ class Scenario(SharedSettings):
         return [
             layer.value_range
             if isinstance(layer, Generator)
-            else (layer[~self.walls].min(), layer[~self.walls].max())
+            else (layer[..., ~self.walls].min(), layer[..., ~self.walls].max())
             for layer in self.layers
         ]
 
@@ -133,7 +147,7 @@ class Scenario(SharedSettings):
         walls = np.zeros(self.shape, bool)
         for layer in self.layers:
             if isinstance(layer, np.ndarray):
-                walls |= np.isnan(layer)
+                walls |= np.isnan(first_frame(layer))
         return read_only(walls)
 
     def _check_layers(self) -> None:
@@ -169,11 +183,35 @@ class Scenario(SharedSettings):
             )
         if self.starts and isinstance(guard, np.ndarray):
             for agent, start in enumerate(self.starts):
-                if (b[agent] * guard[start] < self.c).any():
+                if (b[agent] * (reading := first_frame(guard)[start]) < self.c).any():
                     raise ValueError(
-                        f"the start {start} of agent_{agent} is unsafe: it reads {guard[start]:g}, "
+                        f"the start {start} of agent_{agent} is unsafe: it reads {reading:g}, "
                         f"and b * reading must be at least {self.c:g}"
                     )
+
+
+def first_frame(layer: Array) -> Array:
+    return layer if layer.ndim == 2 else layer[0]
+
+
+def moves(layer: Array | Generator) -> bool:
+    return layer.drift > 0 if isinstance(layer, Generator) else layer.ndim == 3
+
+
+def _drift_of(whose: str, layer: Array | Generator, given: float | None) -> float:
+    """A generator keeps to any limit. A stack must keep to it already."""
+    drift = None if given is None else checks.not_negative(f"{whose} drift", given)
+    if isinstance(layer, Generator):
+        return layer.drift if drift is None else drift
+    frames = itertools.pairwise(layer if moves(layer) else ())
+    changes = [float(np.nanmax(np.abs(later - earlier))) for earlier, later in frames]
+    largest = max(changes, default=0.0)
+    if drift is not None and drift < largest:
+        raise ValueError(
+            f"{whose} drift is {drift!r}, but a cell changes by {largest!r} "
+            f"after frame {changes.index(largest)}; give at least that, or leave it out"
+        )
+    return largest if drift is None else drift
 
 
 def _shape_of(layer: Array | Generator) -> tuple[int, int] | None:

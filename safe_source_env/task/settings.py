@@ -47,6 +47,7 @@ class SharedSettings:
     objective: str = setting(one_of(OBJECTIVES), "sources")
     min_prominence: float = setting(checks.not_negative, None, in_field_units=True)
     observation: str = setting(one_of(OBSERVERS), None)
+    frame_steps: int = setting(step_count, 1)  # from one frame of a moving field to the next
 
     def __new__(cls, **given: Any) -> Any:
         checks.refuse_unknown_settings(cls, given)

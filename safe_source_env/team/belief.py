@@ -53,7 +53,7 @@ class Belief:
         cells = checks.open_cells("starts", starts, rules.walls, rules.num_agents)
         self._finds_background = rules.background is None
         self.rules = dataclasses.replace(rules, background=0.0) if self._finds_background else rules
-        self._episode, self._learner = Episode(), parts_of(rules).learner
+        self._episode = Episode()
         self.knowledge = known = allocate_knowledge(self.rules, 1)
         for name, blank in (blanks(rules) | {"readings": math.nan}).items():
             getattr(known, name)[:] = blank
@@ -97,7 +97,9 @@ class Belief:
         if (repeats < 1).any():
             raise ValueError(f"counts must be at least 1, not {repeats.min()}")
         readings["weight"] *= repeats
-        self.learn(readings[~np.isnan(readings["value"])], self._most_repeats(readings))
+        self.learn(
+            readings[~np.isnan(readings["value"])], self._most_repeats(readings) * repeats.max(initial=1)
+        )
         find_refuges(self.knowledge)
 
     def view(self) -> View:
@@ -134,7 +136,12 @@ class Belief:
         windows[np.unravel_index(slots, windows.shape)] = readings["value"][near[firsts]]
 
     def stand_at(self, positions: Array, step: int) -> None:
-        _stand_at(self.knowledge, positions.copy(), step)
+        """End a step, once its readings are in. Steps may be skipped, or ended again."""
+        known, age = self.knowledge, parts_of(self.rules).belief.age
+        for ended in range(known.team["step"] + 1, step + 1) if age else ():
+            known.team["step"] = ended
+            age(known)  # type: ignore[misc]
+        _stand_at(known, positions.copy(), step)
         find_refuges(self.knowledge)
 
     def live_view(self) -> View:
@@ -150,7 +157,7 @@ class Belief:
     def learn(self, readings: Array, repeats: int) -> None:
         """Take READINGs that arrive together. No cell has more than `repeats` of them."""
         self.knowledge.team["most_readings"] += repeats
-        self._learner.cells(self.knowledge, readings)
+        parts_of(self.rules).belief.learner.cells(self.knowledge, readings)
         if self._finds_background:
             self._lower_background(readings[readings["layer"] == FIELD])
 

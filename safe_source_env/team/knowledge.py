@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.belief.cells import PLANES, blank_cells
+from ..core.belief.cells import blank_cells
 from ..core.belief.peaks import blank_peaks
 from ..core.belief.regions import regions_of
 from ..core.jit.bundles import zeros
-from ..core.sensors.gaussian import set_fixed_beta, set_mixture_beta
+from ..core.sensors.gaussian import set_mixture_beta
 from ..core.sensors.windows import window_shape
 from ..core.state import AGENT, TEAM, Knowledge
 from ..support.arrays import Array
@@ -20,7 +20,9 @@ from .parts import parts_of
 def blanks(rules: Rules) -> dict[str, Array]:
     """One layer's cells, the regions and the peaks, before any reading."""
     return {
-        "cells": blank_cells(rules.walls, int(rules.radii.max()), PLANES, PRECISIONS[rules.precision]),
+        "cells": blank_cells(
+            rules.walls, int(rules.radii.max()), parts_of(rules).belief.planes, PRECISIONS[rules.precision]
+        ),
         "regions": regions_of(~rules.walls),
         "peaks": blank_peaks(rules.num_agents),
     }
@@ -47,18 +49,19 @@ def allocate_knowledge(rules: Rules, num_envs: int) -> Knowledge:
         name: zeros((num_envs, *shape), dtype) for name, (shape, dtype) in knowledge_layout(rules).items()
     }
     team, agents = batch["team"], batch["agents"]
-    for name in ("horizon", "c", "background", "min_prominence"):
+    for name in ("horizon", "c", "background", "min_prominence", "frame_steps", "delta"):
         team[name] = getattr(rules, name)
     team["has_next"][:-1] = True
     team["actions"] = parts_of(rules).motion.action_count(rules.shape)
     team["jumps"], team["by_source"] = rules.moves == "jump", rules.objective == "sources"
     team["rounding"] = np.finfo(PRECISIONS[rules.precision]).eps / 2
-    if rules.beta is None:
-        set_mixture_beta(team, math.prod(rules.shape), rules.delta)
-    else:
-        set_fixed_beta(team, rules.beta)
+    team["drift"], team["stitched"] = (rules.drift, rules.hazard_drift), rules.beta is None
     agents["b"], agents["radius"] = rules.b, rules.radii
     for layer, (variances, scale) in enumerate(rules.layers):
         team["scale"][:, layer], team["per_scale"][:, layer] = scale, 1 / scale
         agents["variance"][..., layer] = variances
+        if rules.beta is not None:
+            team["evidence"][:, layer] = rules.beta**2
+        elif not team["drift"][0, layer]:  # an ageing belief finds its own
+            set_mixture_beta(team, layer, math.prod(rules.shape), rules.delta)
     return Knowledge(batch | {"walls": rules.walls[None].copy()})

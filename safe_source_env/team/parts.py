@@ -1,29 +1,35 @@
 """The variant of each part that a team's rules choose."""
 
-import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ..core.belief import static
+from ..core.belief import ageing, static
+from ..core.belief.cells import PLANES
 from ..core.belief.learning import Learner, learner
 from ..core.motion import MOTIONS, Motion
 from ..core.observer import OBSERVERS, Observer
 from ..core.sensors import gaussian
-from ..core.sensors.sensor import Sensor
+from ..core.state import Knowledge, World
 from ..task.rules import Rules
+
+
+class BeliefKind(NamedTuple):
+    planes: int
+    learner: Learner
+    age: Callable[[Knowledge], None] | None  # after each step; then certificates can expire
 
 
 class Parts(NamedTuple):
     motion: Motion
-    sensor: Sensor
-    learner: Learner
+    read: Callable[[Knowledge, World], None]  # the sensor's phase, which fills `known.readings`
+    belief: BeliefKind
     observer: Observer
 
 
-_learner = functools.cache(learner)
+STATIC = BeliefKind(PLANES, learner(static.prepare, static.absorb, gaussian.bounds), None)
+AGEING = BeliefKind(ageing.BIAS + 1, learner(ageing.prepare, ageing.absorb, ageing.bounds), ageing.age)
 
 
 def parts_of(rules: Rules) -> Parts:
-    sensor = gaussian.SENSOR
-    return Parts(
-        MOTIONS[rules.moves], sensor, _learner(static.absorb, sensor.bounds), OBSERVERS[rules.observation]
-    )
+    belief = AGEING if rules.drifts else STATIC
+    return Parts(MOTIONS[rules.moves], gaussian.read, belief, OBSERVERS[rules.observation])

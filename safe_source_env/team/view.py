@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..core.belief.ageing import BIAS
 from ..core.belief.cells import MEAN, WEIGHT, plane_of
 from ..core.belief.maps import fill_bound, fill_certified
 from ..core.jit.compiling import phase
@@ -59,13 +60,19 @@ class Estimate:
             return read_only(noise / np.sqrt(self._plane(WEIGHT)))
 
     @functools.cached_property
+    def bias(self) -> Array:
+        """The most that the field can have moved from what `mean` estimates; 0 if it does not drift."""
+        drifts = self.knowledge.team["drift"][self._layer] > 0
+        return read_only(np.where(self._plane(WEIGHT) > 0, self._plane(BIAS) if drifts else 0.0, 0.0))
+
+    @functools.cached_property
     def lower(self) -> Array:
-        """D-LCB (9)."""
+        """The current lower bound, the paper's D-LCB (9)."""
         return self._bound(-1.0)
 
     @functools.cached_property
     def upper(self) -> Array:
-        """D-UCB (9)."""
+        """The current upper bound, its D-UCB (9)."""
         return self._bound(1.0)
 
     @functools.cached_property
@@ -114,6 +121,17 @@ class View(Estimate):
         certified = np.empty((self.rules.num_agents, math.prod(self.rules.shape)), bool)
         _fill_certified(self.knowledge, certified)
         return read_only(certified.reshape(-1, *self.rules.shape))
+
+    @functools.cached_property
+    def refuges(self) -> Array:
+        """(agents, 2): the cell that each agent may always take. It is its own, if that is certified."""
+        agents = self.knowledge.agents
+        return read_only(self.positions + np.array([agents["refuge_down"], agents["refuge_across"]]).T)
+
+    @functools.cached_property
+    def stranded(self) -> Array:
+        """(agents,): who has no certified move, so that its refuge is a step of the retreat."""
+        return read_only(self.knowledge.agents["stranded"].copy())
 
     @functools.cached_property
     def hazard(self) -> Estimate | None:

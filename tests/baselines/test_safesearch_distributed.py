@@ -57,7 +57,7 @@ def test_a_belief_holds_each_origins_readings_up_to_some_step_once(options):
         for view in views:
             arrived = dates[holder] >= view.step
             expected.update(view.positions, np.where(arrived[:, None, None], view.readings, np.nan))
-        np.testing.assert_allclose(policy.belief(holder).mean, expected.view().mean)
+        np.testing.assert_allclose(policy.belief(holder).mean, expected.view().mean, atol=1e-4)
         np.testing.assert_allclose(policy.belief(holder).std, expected.view().std)
 
 

@@ -92,7 +92,7 @@ def snapshots(seed: int) -> tuple[dict[int, View], Truth]:
     def keep(engine: Engine) -> None:
         if (view := engine.view(0)).step in SNAPSHOT_STEPS:
             views[view.step] = view
-            truths.append(truth_of(*engine.level(0, "truth()")))
+            truths.append(truth_of(engine, 0))
 
     run_episodes(SafeSearch(rho=2), get_scenario(SCENARIO), episode_seeds(seed, [0]), keep)
     return views, truths[0]
@@ -127,7 +127,7 @@ class _Log:
         self._step = (step + 1) % (self._horizon + 1)
 
     def _outcome(self, engine: Engine) -> dict[str, int]:
-        truth, view = truth_of(*engine.level(0, "truth()")), engine.view(0)
+        truth, view = truth_of(engine, 0), engine.view(0)
         tops = np.array(target_tops(truth.field, view.rules.scale))
         safely = truth.safe[np.arange(view.rules.num_agents), self._rows, self._cols]
         held = (tops[:, self._rows, self._cols] & safely).any(axis=2)  # (targets, steps)

@@ -13,12 +13,11 @@ from ..jit.compiling import inline, phase
 from ..jit.lanes import LANES, bits_of, load
 from ..jit.scalars import item, lowest_bit
 from ..sensors.gaussian import confidence_of
-from ..sensors.sensor import Bounds
 from ..sensors.windows import USUAL_SIDE, side_of, strip_width, window_start
 from ..state import FIELD, Knowledge
 from .cells import WEIGHT, keep_best_bounds, place_of, row_length, strip
 from .regions import count_as_seen
-from .reported import Absorb, absorb_one, audit_one, tighten_one, withdraw_disproved
+from .reported import Absorb, Bounds, absorb_one, audit_one, tighten_one, withdraw_disproved
 
 _ROWS_IN_WORD = 64 // LANES - 1  # whose bits fit beside the sign
 
@@ -31,12 +30,13 @@ class Learner(NamedTuple):
     screen: Callable[[Knowledge, Array, Array, Array], None]  # the same, and marks those that contradict
 
 
-def learner(absorb: Absorb, bounds: Bounds) -> Learner:
-    """From a belief's way to absorb a strip of readings, and a sensor's way to bound the result."""
+def learner(prepare: Callable[[Knowledge], None], absorb: Absorb, bounds: Bounds) -> Learner:
+    """From a belief's ways to prepare for readings, to absorb a strip of them and to bound the result."""
 
     @phase
     def learn_windows(known: Knowledge) -> None:
         known.team.most_readings += len(known.agents)
+        prepare(known)
         if side_of(known) == USUAL_SIDE:
             _learn_windows(known, USUAL_SIDE, absorb, bounds)
         else:
@@ -44,6 +44,7 @@ def learner(absorb: Absorb, bounds: Bounds) -> Learner:
 
     @phase
     def learn_cells(known: Knowledge, readings: Array) -> None:
+        prepare(known)
         for reading in readings:
             absorb_one(known, reading, absorb)
         for reading in readings:
@@ -53,6 +54,8 @@ def learner(absorb: Absorb, bounds: Bounds) -> Learner:
     @phase
     def screen(known: Knowledge, readings: Array, tolerances: Array, contradicts: Array) -> None:
         for index, reading in enumerate(readings):
+            known.team.most_readings += 1
+            prepare(known)
             contradicts[index] = audit_one(known, reading, tolerances[index], absorb, bounds)
 
     return Learner(learn_windows, learn_cells, screen)

@@ -5,8 +5,9 @@ import math
 from ...support.arrays import Array, Record
 from ..jit.compiling import inline
 from ..jit.lanes import LANES, Lanes, store, where
-from ..sensors.gaussian import bounds, confidence_of
+from ..sensors import gaussian
 from ..state import Knowledge
+from . import ageing
 from .cells import WEIGHT, certified, grid_of, limit_of, may_be_safe, place_of, safety_layer, strip
 
 
@@ -51,10 +52,13 @@ def fill_undecided(known: Knowledge, agent: Record, out: Array) -> None:
 @inline
 def fill_bound(known: Knowledge, layer: int, side: float, out: Array) -> None:
     """Write each cell's current upper (`side` 1) or lower (-1) bound (9) into a map."""
-    (height, width), confidence = grid_of(known), confidence_of(known.team, layer)
+    (height, width), confidence = grid_of(known), gaussian.confidence_of(known.team, layer)
     for row in range(height):
         for col in range(0, width, LANES):
             place = place_of(known, layer, row, col)
-            lower, upper = bounds(known, confidence, place)
+            if known.team.drift[layer] > 0:
+                lower, upper = ageing.bounds(known, confidence, place)
+            else:
+                lower, upper = gaussian.bounds(known, confidence, place)
             seen = strip(known, WEIGHT, place) > 0.0
             put(out, row * width + col, where(seen, upper if side > 0 else lower, side * math.inf))

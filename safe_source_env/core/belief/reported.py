@@ -8,8 +8,7 @@ import numpy as np
 from ...support.arrays import Array, Record, record
 from ..jit.compiling import inline
 from ..jit.lanes import Lanes, between, bits_of, repeat, where
-from ..sensors.gaussian import confidence_of
-from ..sensors.sensor import Bounds
+from ..sensors.gaussian import Confidence, confidence_of
 from ..state import FIELD, Knowledge
 from .cells import (
     AT_LEAST,
@@ -27,6 +26,7 @@ from .cells import (
 from .regions import count_as_seen
 
 Absorb = Callable[[Knowledge, int, int, Lanes, float], None]
+Bounds = Callable[[Knowledge, Confidence, int], tuple[Lanes, Lanes]]
 
 READING = record(
     ("layer", "i4"), ("agent", "i4"), ("row", "i4"), ("col", "i4"), ("value", "f8"), ("weight", "f8")
@@ -85,7 +85,6 @@ def audit_one(known: Knowledge, reading: Record, tolerance: float, absorb: Absor
         <= reading.value
         <= value_at(known, AT_MOST, place) + reach
     )
-    known.team.most_readings += 1
     absorb_one(known, reading, absorb)
     tighten_one(known, reading, bounds)
     contradicts = far or _has_crossed(known, place)

@@ -16,3 +16,8 @@ def absorb(known: Knowledge, layer: int, place: int, readings: Lanes, weight: fl
     total = before + weight
     put_strip(known, MEAN, place, where(taken, multiply_add(readings - mean, weight / total, mean), mean))
     put_strip(known, WEIGHT, place, where(taken, total, before))
+
+
+@inline
+def prepare(known: Knowledge) -> None:
+    """Its bounds hold for any number of readings."""

@@ -18,7 +18,7 @@ from .peaks import note_peaks
 def enlist(known: Knowledge) -> None:
     """Put the agents on their starts, state their limits, and weigh each sensor against the noisiest."""
     team = known.team
-    team.step, team.most_readings = UNREAD, 0.0
+    team.step, team.most_readings, team.covered_readings = UNREAD, 0.0, 0.0
     for layer in range(len(known.cells)):
         largest = 0.0
         for agent in known.agents:

@@ -1,7 +1,6 @@
 """Drawing a level: the field, the team, the best placement and the starts."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from ...support.arrays import Array, Record, record
 from ..belief.cells import border_of, grid_of, safety_layer
 from ..belief.summaries import enlist
 from ..jit.bundles import Bundle
-from ..jit.calls import ADDRESS, call
+from ..jit.calls import call
 from ..jit.compiling import Entry, inline, kernel
 from ..jit.scalars import copy_items, item
 from ..randomness import STRIDE, below, scramble, uniform
@@ -28,22 +27,18 @@ AGENT_PLAN = record(
     ("variance", "f8", (2, 2)),  # by layer
     ("start", "i8"),  # a flat cell, or NOBODY to draw one
 )
-PAINTER = record(("paint", ADDRESS), ("brush", ADDRESS))  # a generator's entry, and its settings
 
 
 class LevelPlan(Bundle):
     """What every level of a scenario is drawn from."""
 
     agents: Array  # (agents,) AGENT_PLAN
-    painters: Array  # (layers,) PAINTER; none for a fixed field, which the whole batch shares
-    canvas: Array  # what the field's painter copies from
-    hazard_canvas: Array
     blank_cells: Array  # one layer, before any reading
     blank_regions: Array
     blank_peaks: Array
     has_walls: bool
     attempts: int
-    paints: list[tuple[Any, Array]]  # the entry and brush of each painter; kernels do not see this list
+    generated: bool  # or else the field is the user's, and every level must make do with it
 
 
 @Entry
@@ -73,12 +68,12 @@ def draw_levels(
 
 @kernel
 def _attempt_level(known: Knowledge, world: World, plan: LevelPlan, stream: Array) -> int:
-    generated = len(plan.painters) > 0
-    if generated and not _paint(known, world, plan, stream):
+    generated, painted = plan.generated, len(world.painters) > 0
+    if painted and not _paint(known, world, plan, stream):
         return NO_ROOM
     for index in range(len(known.agents)):
         _draw_settings(known.agents[index], plan.agents[index], stream)
-    call(world.phases.survey, known, world, generated)
+    call(world.phases.survey, known, world, painted)
 
     outcome, guard = DRAWN, safety_layer(known) * known.walls.size
     for index in range(len(known.agents)):
@@ -97,9 +92,9 @@ def _attempt_level(known: Knowledge, world: World, plan: LevelPlan, stream: Arra
 @inline
 def _paint(known: Knowledge, world: World, plan: LevelPlan, stream: Array) -> bool:
     """Paint every layer, with NaN at the walls. False if a generator finds no room."""
-    for layer in range(len(plan.painters)):
-        painter, canvas = plan.painters[layer], plan.hazard_canvas if layer else plan.canvas
-        if not call(painter.paint, painter.brush, canvas, stream, world.fields, layer):
+    for layer in range(len(world.painters)):
+        world.game.streams[layer] = stream[0]
+        if not paint_layer(world, layer, 0, stream, world.fields):
             return False
     height, width = grid_of(known)
     for layer in range(len(world.fields) * plan.has_walls):
@@ -108,6 +103,12 @@ def _paint(known: Knowledge, world: World, plan: LevelPlan, stream: Array) -> bo
                 if known.walls[row, col]:
                     world.fields[layer, row, col] = math.nan
     return True
+
+
+@inline
+def paint_layer(world: World, layer: int, frame: int, stream: Array, fields: Array) -> bool:
+    painter, canvas = world.painters[layer], world.hazard_canvas if layer else world.canvas
+    return call(painter.paint, painter.brush, canvas, stream, fields, layer, frame) != 0
 
 
 @inline
@@ -123,14 +124,15 @@ def _begin_episode(known: Knowledge, world: World, plan: LevelPlan) -> None:
     size = plan.blank_cells.size
     for layer in range(len(known.cells)):
         copy_items(plan.blank_cells, 0, known.cells, layer * size, size)
-        if len(plan.painters):
+        if len(world.painters):
             show_to_sensors(known, world, layer)
     copy_items(plan.blank_regions, 0, known.regions, 0, known.regions.size)
     copy_items(plan.blank_peaks, 0, known.peaks, 0, known.peaks.size)
     enlist(known)
-    world.game.episode_regret = 0.0
+    world.game.episode_regret, world.game.past_steps, world.game.past_best_values = 0.0, 0, 0.0
     for index in range(len(world.tallies)):
-        world.tallies[index].episode_cost, world.best[index].steps_held = 0.0, 0
+        tally = world.tallies[index]
+        tally.episode_cost, tally.stranded_steps, world.best[index].steps_held = 0.0, 0, 0
 
 
 @inline

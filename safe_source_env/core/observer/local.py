@@ -57,13 +57,15 @@ def _regions(known: Knowledge, agent: Record, out: Array) -> None:
 def _find_holders(known: Knowledge, holders: Array) -> int:
     """For each peak, find the nearest agent that stands by it. Returns a bit for each peak that has one."""
     held = 0
+    for slot in range(known.peaks.shape[1]):
+        set_item(holders, slot, _NONE)
     for index in range(len(known.agents)):
         agent = item(known.agents, index)
         near = agent.peaks_by
         slot = _first(near)
         down, across = fact_of(known, ROW, slot) - agent.row, fact_of(known, COL, slot) - agent.col
         key = int(down * down + across * across) << _INDEX_BITS | index | _NONE * (not near)
-        set_item(holders, slot, min(item(holders, slot) | _NONE * (~held >> slot & 1), key))
+        set_item(holders, slot, min(item(holders, slot), key))
         held |= near & -near
     return held
 

@@ -3,14 +3,13 @@
 import math
 from typing import NamedTuple
 
-from ...support.arrays import Record
+from ...support.arrays import Array, Record
 from ..belief.cells import MEAN, WEIGHT, border_of, strip
 from ..jit.compiling import inline, phase
 from ..jit.lanes import LANES, Lanes, between, load, multiply_add, repeat, rough_log2, sqrt, store, where
 from ..jit.scalars import item
 from ..randomness import fill_normals, window_key
 from ..state import Knowledge, World
-from .sensor import Sensor
 from .windows import USUAL_SIDE, side_of, strip_width, window_start
 
 MIXTURE_WEIGHT = 0.3  # λ, in readings of the noisiest sensor
@@ -72,16 +71,11 @@ def _blank_row(known: Knowledge, start: int, width: int) -> None:
         store(known.readings, start + first, repeat(math.nan, known.readings))
 
 
-def set_mixture_beta(team: Record, cells: int, delta: float) -> None:
+def set_mixture_beta(team: Array, layer: int, cells: int, delta: float) -> None:
     """The normal-mixture confidence sequence, with a union bound over the cells."""
-    team["mixture"], team["growth"] = MIXTURE_WEIGHT, math.log(2)
-    team["evidence"] = (
-        2 * (math.log(cells) - math.log(delta)) + _LOG2_SLACK * math.log(2) - math.log(MIXTURE_WEIGHT)
-    )
-
-
-def set_fixed_beta(team: Record, beta: float) -> None:
-    team["mixture"], team["growth"], team["evidence"] = 0.0, 0.0, beta**2
+    team["mixture"][:, layer], team["growth"][:, layer] = MIXTURE_WEIGHT, math.log(2)
+    union_bound = 2 * (math.log(cells) - math.log(delta))
+    team["evidence"][:, layer] = union_bound + _LOG2_SLACK * math.log(2) - math.log(MIXTURE_WEIGHT)
 
 
 class Confidence(NamedTuple):
@@ -98,7 +92,12 @@ class Confidence(NamedTuple):
 @inline
 def confidence_of(team: Record, layer: int) -> Confidence:
     return Confidence(
-        team.noise[layer], team.evidence, team.growth, team.mixture, team.rounding, 2 * team.most_readings
+        team.noise[layer],
+        team.evidence[layer],
+        team.growth[layer],
+        team.mixture[layer],
+        team.rounding,
+        2 * team.most_readings,
     )
 
 
@@ -124,6 +123,3 @@ def bounds(known: Knowledge, confidence: Confidence, place: int) -> tuple[Lanes,
     mean, weight = strip(known, MEAN, place), strip(known, WEIGHT, place)
     reach = half_width(confidence, weight) + rounding_error(confidence, mean, weight)
     return mean - reach, mean + reach
-
-
-SENSOR = Sensor(read, bounds)

@@ -11,8 +11,9 @@ from ...support.arrays import Array, Record, record
 
 TOP = 100.0  # the nominal size of generated values
 
-# (brush, canvas, stream, fields, layer): paints fields[layer], and returns False if it finds no room.
-Paint = Callable[[Record, Array, Array, Array, int], bool]
+# (brush, canvas, stream, fields, layer, frame): paints fields[layer], and returns False if it finds no room.
+# Each frame of a level is painted from the same state of the stream.
+Paint = Callable[[Record, Array, Array, Array, int, int], bool]
 
 GENERATORS: dict[str, type["Generator"]] = {}
 
@@ -31,6 +32,11 @@ class Generator:
     def value_range(self) -> tuple[float, float]:
         """No level has a value outside it."""
         return 0.0, TOP
+
+    @property
+    def drift(self) -> float:
+        """The usual limit on a cell's change from one frame to the next; 0 if it does not move."""
+        return 0.0
 
     @property
     def grid(self) -> tuple[int, int] | None:
@@ -53,11 +59,11 @@ class Generator:
 
 
 def as_field(name: str, value: Any) -> Array | Generator:
-    """A generator, also from a mapping such as {"generator": "peaks", "count": 4}; or else an array."""
+    """A generator, also from a mapping such as {"generator": "peaks", "count": 4}; or an array or stack."""
     if isinstance(value, Generator):
         return value
     if not isinstance(value, Mapping):
-        return checks.grid(name, value)
+        return checks.grid(name, value, stack=True)
     options = dict(value)
     cls = GENERATORS[checks.choice("generator", options.pop("generator", "peaks"), GENERATORS)]
     checks.refuse_unknown_settings(cls, options)

@@ -4,6 +4,7 @@ import dataclasses
 import math
 
 from ...core.jit.compiling import inline, phase
+from ...core.jit.scalars import copy_items
 from ...core.randomness import below
 from ...support import checks
 from ...support.arrays import Array, Record
@@ -11,22 +12,25 @@ from .base import TOP, Generator
 
 
 @inline
-def copy_crop(brush: Record, canvas: Array, stream: Array, fields: Array, layer: int) -> bool:
-    _, height, width = fields.shape
+def _copy_crop(canvas: Array, stream: Array, field: Array) -> None:
+    height, width = field.shape
     top, left = below(stream, canvas.shape[0] - height + 1), below(stream, canvas.shape[1] - width + 1)
     for row in range(height):
-        line = canvas[top + row, left:]
-        for col in range(width):
-            fields[layer, row, col] = line[col]
-    return True
-
-
-paint_fixed = phase(copy_crop)  # a fixed layer of a generated level is its own only crop
+        copy_items(canvas, (top + row) * canvas.shape[1] + left, field, row * width, width)
 
 
 @phase
-def _paint(brush: Record, canvas: Array, stream: Array, fields: Array, layer: int) -> bool:
-    copy_crop(brush, canvas, stream, fields, layer)
+def paint_given(brush: Record, canvas: Array, stream: Array, fields: Array, layer: int, frame: int) -> bool:
+    """A user's field is its own only crop. A stack's frames lie one under another, and the last holds."""
+    height = fields.shape[1]
+    top = min(frame * height, len(canvas) - height)
+    _copy_crop(canvas[top : top + height], stream, fields[layer])
+    return True
+
+
+@phase
+def _paint(brush: Record, canvas: Array, stream: Array, fields: Array, layer: int, frame: int) -> bool:
+    _copy_crop(canvas, stream, fields[layer])
     field, low, high = fields[layer], math.inf, -math.inf
     for value in field.flat:
         low, high = value if value < low else low, value if value > high else high

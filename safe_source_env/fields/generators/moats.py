@@ -12,7 +12,7 @@ from .base import TOP, Generator
 
 
 @phase
-def _paint(brush: Record, canvas: Array, stream: Array, fields: Array, layer: int) -> bool:
+def _paint(brush: Record, canvas: Array, stream: Array, fields: Array, layer: int, frame: int) -> bool:
     angle, shift = uniform(stream, 0.0, math.pi), uniform(stream, 0.0, brush.gate_spacing)
     down, across = math.sin(angle), math.cos(angle)
     for row in range(fields.shape[1]):

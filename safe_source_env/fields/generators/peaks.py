@@ -22,7 +22,7 @@ _KERNEL_REACH = 12  # widths; a kernel is below 1e-31 of its height beyond
 
 
 @Entry
-def _paint(brush: Record, canvas: Array, stream: Array, fields: Array, layer: int) -> bool:
+def _paint(brush: Record, canvas: Array, stream: Array, fields: Array, layer: int, frame: int) -> bool:
     field, (_, height, width) = fields[layer], fields.shape
     centres, bells = np.empty((2, brush.count)), np.empty(brush.count, BELL)
     if not scatter(brush, height, width, stream, centres):
@@ -61,11 +61,11 @@ def sum_bells(bells: Array, field: Array) -> None:
                     bell.top * _bell(row - bell.row, bell.tall),
                     span(int(bell.col), _reach(bell.wide), width),
                 )
-                _add_scaled(factor, profiles[index], line, cols.start, cols.stop)
+                add_scaled(factor, profiles[index], line, cols.start, cols.stop)
 
 
 @inline
-def _add_scaled(factor: float, profile: Array, line: Array, start: int, stop: int) -> None:
+def add_scaled(factor: float, profile: Array, line: Array, start: int, stop: int) -> None:
     while start + LANES <= stop:
         store(line, start, load(line, start) + factor * load(profile, start))
         start += LANES

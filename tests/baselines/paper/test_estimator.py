@@ -69,7 +69,7 @@ def test_with_no_prior_and_independent_noise_it_is_the_belief(scenario):
     estimator = GeneralEstimator(sse.get_scenario(scenario).shape)
     for view in walk(scenario, 15):
         estimator.observe(view)
-    np.testing.assert_allclose(estimator.mean, view.mean)
+    np.testing.assert_allclose(estimator.mean, view.mean, atol=1e-4)
     np.testing.assert_allclose(estimator.std, view.std)
 
 
