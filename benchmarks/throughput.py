@@ -72,10 +72,10 @@ def sb3(envs: int) -> Workload:
     return peers.vector_workload(env, env.reset(), 9, (3 * envs,), 800)
 
 
-def batch(envs: int, threads: int = 1, **settings: Any) -> Workload:
+def batch(envs: int, threads: int = 1, scenario: str = "peaks", **settings: Any) -> Workload:
     import safe_source_env as sse
 
-    env = sse.batch_env("peaks", envs, threads=threads, **settings)
+    env = sse.batch_env(scenario, envs, threads=threads, **settings)
     return peers.vector_workload(env, env.reset(seed=0)[0], 9, (envs, env.num_agents), 800)
 
 
@@ -113,6 +113,9 @@ CASES: dict[str, Callable[[], Workload]] = {
     "make_vec_env, 64": partial(sb3, 64),
     **{f"batch_env, {envs}": partial(batch, envs) for envs in (1, 16, 256, 2048, 4096)},
     "batch_env, 256, window": partial(batch, 256, observation="window"),
+    **{
+        f"batch_env, 256, {name}": partial(batch, 256, 1, name) for name in ("hazard", "moving-peaks", "tide")
+    },
     "batch_env, 2048, two threads": partial(batch, 2048, 2),
     "evaluate safesearch on paper": partial(episodes, "safesearch", "paper", 20),
     "evaluate frontier on peaks": partial(episodes, "frontier", "peaks", 10),
@@ -128,6 +131,8 @@ RATIOS = [
     ("batch_env, 256", "JaxMARL simple_spread, 256"),
     ("batch_env, 256", "JaxMARL simple_spread, 256, lax.scan"),
     ("batch_env, 256, window", "JaxMARL simple_spread, 256"),
+    ("batch_env, 256, moving-peaks", "JaxMARL simple_spread, 256"),
+    ("batch_env, 4096", "batch_env, 256"),
     ("make_vec_env, 64", "mpe2 through SuperSuit, 64"),
     ("gymnasium.make_vec, 256", "batch_env, 256"),
     ("batch_env, 2048, two threads", "batch_env, 2048"),

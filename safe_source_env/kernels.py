@@ -13,7 +13,7 @@ from .core.belief.maps import fill_bound, fill_certified
 from .core.belief.reported import READING
 from .core.jit.compiling import Entry, inline, kernel, slicer
 from .core.jit.lanes import repeat
-from .core.jit.scalars import item
+from .core.jit.scalars import item, signed
 from .core.levels.assignment import assign, no_options, offer
 from .core.levels.sources import label_cells, label_sources
 from .core.motion.walking import STAY, WALK_ACTIONS, walk_to
@@ -162,7 +162,7 @@ def half_width(known: Knowledge, layer: int, weight: float) -> float:
 
 @inline
 def _row_and_col(known: Knowledge, cell: int) -> tuple[int, int]:
-    row = np.int64(np.uint32(cell) // np.uint32(grid_of(known)[1]))  # much quicker than a signed division
+    row = signed(np.uint32(cell) // np.uint32(grid_of(known)[1]))  # much quicker than a signed division
     return row, cell - row * grid_of(known)[1]
 
 

@@ -1,5 +1,7 @@
 """Small environments for tests."""
 
+import dataclasses
+
 import numpy as np
 
 import safe_source_env as sse
@@ -22,8 +24,31 @@ def step(env, *actions):
     return list(rewards.values()), list(infos.values())
 
 
+def as_cells(windows, positions):
+    """A view's readings as robots would report them."""
+    return [
+        (np.argwhere(~np.isnan(window)) + position - len(window) // 2, window[~np.isnan(window)])
+        for window, position in zip(windows, positions, strict=True)
+    ]
+
+
 def masked_random(masks, rng):
     return (masks * rng.random(masks.shape)).argmax(axis=-1)
+
+
+def moving_scenario(rng):
+    """A random scenario whose field, hazard or both are stacks. Some end before the episode does."""
+    still = random_scenario(rng)
+
+    def stack(layer):
+        changes = rng.uniform(-1, 1, (rng.integers(2, 9), *layer.shape)) * rng.choice([0.5, 8])
+        return np.concatenate([[layer], layer + changes.cumsum(axis=0)])
+
+    hazard, which = still.hazard, rng.integers(3) if still.hazard else 0
+    if which:
+        hazard = sse.Hazard(stack(hazard.field), hazard.noise_variance)
+    field = still.field if which == 1 else stack(still.field)
+    return dataclasses.replace(still, field=field, hazard=hazard, drift=None, frame_steps=rng.integers(1, 5))
 
 
 def random_scenario(rng, largest=7):

@@ -77,12 +77,9 @@ class SlowModel:
     """One episode. It is given the level and the readings, since those are random."""
 
     def __init__(self, scenario, rules, truth, starts):
-        self.scenario, self.rules, self.field = scenario, rules, truth.field
-        self.guard = truth.field if truth.hazard is None else truth.hazard
-        self.positions = [tuple(start) for start in starts]
-        self.labels = source_labels(self.field, rules.min_prominence)
-        if rules.objective == "cells":
-            self.labels = {cell: cell for cell in self.labels}
+        self.scenario, self.rules = scenario, rules
+        self.positions, self.refuges = [tuple(start) for start in starts], None
+        self.show(truth.field, truth.hazard)
         noises = [rules.variances] + [rules.hazard_variances] * rules.has_hazard
         self.beliefs = [DenseEstimator(rules.shape, variances, rules.delta) for variances in noises]
         # A cheaper β may be up to 2% larger, so the certified cells lie between these two sets.
@@ -90,6 +87,16 @@ class SlowModel:
         self.best_lower, self.best_upper = np.full(rules.shape, -np.inf), np.full(rules.shape, np.inf)
         for agent, start in enumerate(self.positions):
             self.surely[agent][start] = self.at_most[agent][start] = True
+
+    def show(self, field, hazard):
+        """Take a frame of the truth."""
+        self.field, self.guard = field, field if hazard is None else hazard
+        self.labels = source_labels(field, self.rules.min_prominence)
+        if self.rules.objective == "cells":
+            self.labels = {cell: cell for cell in self.labels}
+
+    def refuge(self, agent):
+        return (self.refuges or self.positions)[agent]
 
     def is_safe(self, agent, cell):
         return self.rules.b[agent] * self.guard[cell] >= self.rules.c
@@ -125,14 +132,14 @@ class SlowModel:
     def mask(self, agent, certified):
         count = certified.size if self.rules.moves == "jump" else 9
         targets = [self.target(agent, action) for action in range(count)]
-        return [cell is not None and (certified[cell] or cell == self.positions[agent]) for cell in targets]
+        return [cell is not None and (certified[cell] or cell == self.refuge(agent)) for cell in targets]
 
     def move(self, actions, certified):
         """Returns who was stopped by the shield."""
         stopped = [self.scenario.shield and not self.mask(i, certified[i])[a] for i, a in enumerate(actions)]
         for agent, action in enumerate(actions):
-            if not stopped[agent]:
-                self.positions[agent] = self.target(agent, action) or self.positions[agent]
+            end = self.refuge(agent) if stopped[agent] else self.target(agent, action)
+            self.positions[agent] = end or self.positions[agent]
         return stopped
 
     def reward(self, agent):

@@ -1,5 +1,7 @@
 """A team that stays on certified cells has no violation in an episode, with probability at least 1 - δ."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -42,7 +44,7 @@ def seek_risk(observations, masks):
 
 
 def share_violating(scenario):
-    return (sse.evaluate(seek_risk, scenario, episodes=768).episodes.violations > 0).mean()
+    return (sse.evaluate(seek_risk, scenario, episodes=768, split="tune").episodes.violations > 0).mean()
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -53,6 +55,54 @@ def test_the_promise_holds_against_a_policy_that_seeks_risk(case):
 @pytest.mark.parametrize("case", ["floor", "ceiling", "unequal noise"])
 def test_a_hand_picked_beta_breaks_it(case):
     assert share_violating(trap(**CASES[case], beta=1)) > 0.9
+
+
+def closing_trap(sign=1, drift=0.25, frame_steps=5, **settings):
+    """Every cell but the start sinks toward danger as fast as it may, and ends unsafe by a hair."""
+    still = trap(sign, **settings)
+    heights = drift * np.arange(12, -1, -1)[:, None, None] * (still.field != still.field[1, 1])
+    frames = still.field + sign * (heights + 100 * (still.field == still.field[1, 1]))
+    return dataclasses.replace(
+        still, field=frames, drift=None, frame_steps=frame_steps, delta=0.9, max_cycles=200
+    )
+
+
+MOVING_CASES = {
+    "floor": {},
+    "ceiling": {"sign": -1},
+    "unequal noise": {"noise_variance": [0.01, 16]},
+    "unequal noise under a ceiling": {"sign": -1, "noise_variance": [16, 0.25]},
+    "a creeping field": {"drift": 1e-4},
+    "a drift far above the noise": {"drift": 3, "noise_variance": 0.01, "frame_steps": 1},
+    "a field offset by 1e6": {"limit": 1e6, "unit": 1e-3},
+}
+
+
+@pytest.mark.parametrize("case", MOVING_CASES)
+def test_it_holds_on_a_field_that_moves_toward_danger(case):
+    """Far within δ = 0.9, since β allows for every way in which a variance could fall."""
+    episodes = sse.evaluate(
+        seek_risk, closing_trap(**MOVING_CASES[case]), episodes=512, split="tune"
+    ).episodes
+    assert not episodes.stranded.any()
+    assert (episodes.violations > 0).mean() <= 0.05
+
+
+@pytest.mark.parametrize("case", ["floor", "ceiling", "unequal noise", "unequal noise under a ceiling"])
+def test_a_hand_picked_beta_breaks_it_there_too(case):
+    assert share_violating(closing_trap(**MOVING_CASES[case] | {"drift": 0.02}, beta=1)) > 0.9
+
+
+def test_so_does_a_belief_that_allows_for_half_the_drift():
+    env, wrong = sse.parallel_env(closing_trap(drift=3, noise_variance=0.01)), []
+    env.reset(seed=0)
+    belief = sse.Belief(dataclasses.replace(env.view().rules, drift=1.5), env.view().positions)
+    belief.update(env.view().positions, env.view().readings)
+    for _ in range(70):
+        env.step(dict.fromkeys(env.agents, 4))
+        wrong.append((belief.view().certified > env.truth().safe).any())
+        belief.update(env.view().positions)
+    assert any(wrong)
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1), (0, 1e-8), (1e6, 1), (1e6, 1e-4)])

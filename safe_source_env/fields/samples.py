@@ -51,7 +51,7 @@ def tidal_depths() -> Array:
     waters, _ = ndimage.label(depths > 0, np.ones((3, 3)))
     strait = waters == np.bincount(waters[waters > 0]).argmax()
     tide = 2 - 2 * np.cos(2 * np.pi * np.arange(81) / 30)
-    return np.where(strait, depths, np.nan) + tide.round(6)[:, None, None]
+    return np.where(strait, depths + tide.round(6)[:, None, None], np.nan)
 
 
 def fault_elevations() -> Array:

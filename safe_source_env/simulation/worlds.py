@@ -45,7 +45,7 @@ def painters_of(scenario: Scenario) -> list[Painter]:
 
 def _painter(layer: Array | Generator) -> Painter:
     if isinstance(layer, Generator):
-        return Painter(layer.paint, layer.brush(), layer.canvas)
+        return Painter(type(layer).paint, layer.brush(), layer.canvas)
     return Painter(paint_given, np.zeros(1, [("unused", "i8")]), layer.reshape(-1, layer.shape[-1]))
 
 
@@ -57,7 +57,7 @@ def widest_rules(scenario: Scenario) -> Rules:
         return bounds_of(setting, scenario.num_agents)[:, end]
 
     names = [field.name for field in dataclasses.fields(Rules) if hasattr(scenario, field.name)]
-    settings = {name: getattr(scenario, name) for name in names} | {
+    settings: dict[str, Any] = {name: getattr(scenario, name) for name in names} | {
         "b": widest(scenario.b),
         "radii": widest(scenario.sensor_radius).astype(int),
         "variances": widest(scenario.noise_variance),
@@ -68,7 +68,7 @@ def widest_rules(scenario: Scenario) -> Rules:
     }
     if scenario.min_prominence is None:
         settings["min_prominence"] = PROMINENCE * scenario.scale
-    quietest = {
+    quietest: dict[str, Any] = {
         "variances": widest(scenario.noise_variance, 0),
         "hazard_variances": widest(hazard.noise_variance, 0) if hazard else None,
     }

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..support.arrays import Array, read_only
 from ..support.memory import require_memory
 from .settings import PROMINENCE, SharedSettings, one_of, setting, step_count, team_size
 
-PRECISIONS = {"single": np.float32, "double": np.float64}
+PRECISIONS: dict[str, Any] = {"single": np.float32, "double": np.float64}
 _CLEAR_OF_NOISE = 2.0  # deviations of one reading; the smoothed mean has no false peak this prominent
 
 

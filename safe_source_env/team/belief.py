@@ -75,7 +75,7 @@ class Belief:
             if given is not None:
                 windows[rules.layer(bool(is_hazard))] = as_readings(rules, given, windows.shape[1:])
         layers, agents, *places = np.nonzero(~np.isnan(windows))
-        read = cells[agents] + np.transpose(places) - windows.shape[2] // 2
+        read = cells[agents] + np.transpose(places) - rules.radii.max()
         usable = ((read >= 0) & (read < rules.shape)).all(axis=1)
         usable[usable] = ~rules.walls[read[usable, 0], read[usable, 1]]
         values = windows[layers, agents, *places]
@@ -138,9 +138,9 @@ class Belief:
     def stand_at(self, positions: Array, step: int) -> None:
         """End a step, once its readings are in. Steps may be skipped, or ended again."""
         known, age = self.knowledge, parts_of(self.rules).belief.age
-        for ended in range(known.team["step"] + 1, step + 1) if age else ():
-            known.team["step"] = ended
-            age(known)  # type: ignore[misc]
+        while age and known.team["step"] < step:
+            known.team["step"] += 1
+            age(known)
         _stand_at(known, positions.copy(), step)
         find_refuges(self.knowledge)
 

@@ -2,24 +2,17 @@ import numpy as np
 import pytest
 
 import safe_source_env as sse
+from boards import as_cells
 
 RULES = sse.Rules(shape=(6, 8), num_agents=2, b=1, c=10, radii=1, variances=1, scale=100)
 STARTS = [(0, 0), (5, 7)]
 
 
-def as_cells(estimate, positions):
-    """A view's windows as a robot would report them."""
-    return [
-        (np.argwhere(~np.isnan(window)) + position - len(window) // 2, window[~np.isnan(window)])
-        for window, position in zip(estimate.readings, positions, strict=True)
-    ]
-
-
 def report(view):
     return (
         view.positions,
-        as_cells(view, view.positions),
-        view.hazard and as_cells(view.hazard, view.positions),
+        as_cells(view.readings, view.positions),
+        view.hazard and as_cells(view.hazard.readings, view.positions),
     )
 
 

@@ -43,7 +43,9 @@ def test_a_seeded_rollout_is_pinned(name):
 
 @pytest.mark.parametrize("name", SCENARIO_IDS)
 def test_the_best_is_within_reach_but_not_by_climbing(name):
-    oracle, climber = (sse.evaluate(policy, name, 20).episodes for policy in ("oracle", "climber"))
+    oracle, climber = (
+        sse.evaluate(policy, name, 20, split="tune").episodes for policy in ("oracle", "climber")
+    )
     assert oracle.normalized_regret.mean() < 0.03
     assert not oracle.violations.any()
     assert climber.normalized_regret.mean() > 0.15
@@ -51,7 +53,7 @@ def test_the_best_is_within_reach_but_not_by_climbing(name):
 
 @pytest.mark.parametrize("name", ["passes", "ceiling", "hazard", "seabed"])
 def test_seeking_reward_with_no_thought_for_safety_violates(name):
-    assert (sse.evaluate("unconstrained-ucb", name, 6).episodes.violations > 0).mean() > 0.5
+    assert (sse.evaluate("unconstrained-ucb", name, 6, split="tune").episodes.violations > 0).mean() > 0.5
 
 
 def test_the_papers_three_best_cells_are_its_target_peaks():

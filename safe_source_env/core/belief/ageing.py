@@ -7,7 +7,7 @@ from what that mean estimates. A layer that does not drift keeps the static esti
 import math
 
 from ..jit.compiling import inline, phase
-from ..jit.lanes import LANES, Lanes, multiply_add, sqrt, where
+from ..jit.lanes import LANES, Lanes, bits_of, multiply_add, sqrt, where
 from ..sensors import gaussian
 from ..sensors.gaussian import Confidence
 from ..state import Knowledge
@@ -114,16 +114,10 @@ def _loosen(known: Knowledge, layer: int, drift: float, rounding: float) -> None
     for row in range(height):
         for col in range(0, width, LANES):
             place = place_of(known, layer, row, col)
-            bias, at_least, at_most = (
-                strip(known, BIAS, place),
-                strip(known, AT_LEAST, place),
-                strip(known, AT_MOST, place),
-            )
-            put_strip(
-                known,
-                BIAS,
-                place,
-                bias + multiply_add(bias + abs(strip(known, MEAN, place)), rounding, drift),
-            )
+            if not bits_of(strip(known, WEIGHT, place) > 0.0):
+                continue  # unread cells have no bounds to loosen
+            size, bias = abs(strip(known, MEAN, place)), strip(known, BIAS, place)
+            at_least, at_most = strip(known, AT_LEAST, place), strip(known, AT_MOST, place)
+            put_strip(known, BIAS, place, bias + multiply_add(bias + size, rounding, drift))
             put_strip(known, AT_LEAST, place, at_least - multiply_add(abs(at_least), rounding, drift))
             put_strip(known, AT_MOST, place, at_most + multiply_add(abs(at_most), rounding, drift))

@@ -28,7 +28,7 @@ def slot_count(known: Knowledge) -> int:
 
 @inline
 def fact_of(known: Knowledge, fact: int, slot: int) -> float:
-    return item(known.peaks, fact * known.peaks.shape[1] + slot)  # type: ignore[no-any-return]
+    return item(known.peaks, fact * known.peaks.shape[1] + slot)
 
 
 @inline

@@ -13,7 +13,7 @@ UNSEEN, MASS = 0, 1  # a region's unseen cells, and the sum of the first reading
 PER_CELL = 7 / 1024  # a region is 3 x 3 blocks, so a full one reads 0.98; float32 adds such numbers exactly
 _MASS_STEPS = 256
 # What a newly seen cell, and each step of its mass, adds to three regions in a row.
-_CHANGES = np.float32([[-PER_CELL, 0] * 3 + [0, 0], [0, PER_CELL / _MASS_STEPS] * 3 + [0, 0]])
+_CHANGES = np.array([[-PER_CELL, 0] * 3 + [0, 0], [0, PER_CELL / _MASS_STEPS] * 3 + [0, 0]], np.float32)
 
 
 def regions_of(unseen: Array, heights: Array | float = 0.0) -> Array:

@@ -154,7 +154,7 @@ def _(call: Call) -> Any:
 class _Attributes(AttributeTemplate):
     key = _BundleType
 
-    def generic_resolve(self, kind: _BundleType, name: str) -> Any:
+    def generic_resolve(self, kind: _BundleType, name: str) -> Any:  # type: ignore[override]
         return types.int64 if name == "index" else kind.fields.get(name)
 
 

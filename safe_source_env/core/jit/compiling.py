@@ -61,7 +61,7 @@ def Entry(function: Callable[P, R], *, allocates: bool = True, holds_gil: bool =
     if not COMPILED:
         return function
     source = getattr(function, "py_func", function)
-    entry = CPUDispatcher(
+    entry: Any = CPUDispatcher(
         source, targetoptions=_ANY | {"nogil": not holds_gil, "_nrt": allocates}, pipeline_class=EntryCompiler
     )
     entry._cache = DiskCache(source, entry.targetoptions)

@@ -134,7 +134,7 @@ def _(call: Call) -> None:
 
 def packed(numbers: tuple[float, ...]) -> Lanes:
     """Up to LANES numbers as float32. Any other lanes hold 0."""
-    return np.float32([*numbers, *[0] * (LANES - len(numbers))])
+    return np.array([*numbers, *[0] * (LANES - len(numbers))], np.float32)
 
 
 @emits(packed, SINGLES)
@@ -180,7 +180,7 @@ def _(call: Call) -> Any:
 
 def where(mask: Lanes, chosen: Lanes, other: Lanes) -> Lanes:
     """Between two scalars, lanes of a mask give float32."""
-    either = np.where(mask, chosen, other)
+    either: Any = np.where(mask, chosen, other)
     return either if np.ndim(chosen) or np.ndim(other) else either.astype(np.float32)
 
 

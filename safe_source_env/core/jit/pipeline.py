@@ -20,7 +20,8 @@ _SKIPPED = (
     typed_passes.NopythonRewrites,
 )
 _call_types: dict[object, Any] = {}
-_find_call_type = BaseFunction.get_call_type
+_FUNCTION: Any = BaseFunction
+_find_call_type = _FUNCTION.get_call_type
 
 
 def _remembered_call_type(function: Any, context: Any, args: Any, keywords: Any) -> Any:
@@ -36,11 +37,11 @@ def _hurrying() -> Iterator[None]:
     """Numba holds its compiler's lock meanwhile, so nobody else's function is affected."""
     collecting = gc.isenabled()
     gc.disable()
-    BaseFunction.get_call_type = _remembered_call_type
+    _FUNCTION.get_call_type = _remembered_call_type
     try:
         yield
     finally:
-        BaseFunction.get_call_type = _find_call_type
+        _FUNCTION.get_call_type = _find_call_type
         if collecting:
             gc.enable()
 

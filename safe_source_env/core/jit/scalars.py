@@ -13,7 +13,7 @@ from .primitives import INT32, INT64, Call, emits, is_flat
 SCRATCH = 64
 
 
-def item(array: Array, index: int) -> Any:
+def item(array: Array, index: Any) -> Any:
     """array.flat[index], with no time spent on negative indices."""
     return array.flat[index]
 
@@ -89,3 +89,13 @@ def count_bits(bits: int) -> int:
 @emits(count_bits, types.int64)
 def _(call: Call) -> Any:
     return call.builder.ctpop(call.scalar(0))
+
+
+def signed(number: Any) -> int:
+    """Numba's `int` leaves an unsigned number unsigned, and then its differences are floats."""
+    return int(number)
+
+
+@emits(signed, types.int64)
+def _(call: Call) -> Any:
+    return call.scalar(0)

@@ -1,19 +1,20 @@
 """Source labels: which peak each cell belongs to."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ...support.arrays import Array, record
 from ..jit.compiling import inline, kernel
 from ..jit.lanes import LANES, Lanes, bits_of, lane_numbers, load, store, where
-from ..jit.scalars import item, lowest_bit
+from ..jit.scalars import item, lowest_bit, signed
 
 _SADDLE = record(("height", "f8"), ("order", "i8"), ("one", "u4"), ("two", "u4"))  # between two summits
 
 
 @inline
-def root_of(parents: Array, child: int) -> int:
+def root_of(parents: Array, child: Any) -> Any:
     """Follow `parents` to an item that is its own, and shorten the way for next time."""
     place = np.uint64(child)
     while parents[place] != place:
@@ -123,7 +124,7 @@ def _join_plateaus(stride: int, uphill: Array, summits: Array) -> None:
     for cell in range(len(is_summit)):
         is_summit[cell] = False
     for summit in summits:
-        cell, is_summit[summit] = np.int64(summit), True
+        cell, is_summit[summit] = signed(summit), True
         for which in range(4):
             other = _earlier_neighbour(cell, stride, which)
             if is_summit[other]:
@@ -146,7 +147,7 @@ def _join_low_peaks(
     cells, saddles, count = cells[:count], np.empty(4 * count + 1, _SADDLE), 0
     for cell in cells:
         for which in range(4):
-            other, saddle = _earlier_neighbour(np.int64(cell), stride, which), saddles[count]
+            other, saddle = _earlier_neighbour(signed(cell), stride, which), saddles[count]
             saddle.one, saddle.two, saddle.order = item(summit_of, cell), item(summit_of, other), count
             saddle.height = _lower(heights, cell, other)
             # Summits only rise as groups join, so a saddle that is too deep now stays so.
@@ -173,7 +174,7 @@ def _on_divide(summit_of: Array, start: int, stride: int) -> Lanes:
 
 
 @inline
-def _lower(heights: Array, one: int, two: int) -> float:
+def _lower(heights: Array, one: Any, two: Any) -> float:
     return float(item(heights, two) if item(heights, two) < item(heights, one) else item(heights, one))
 
 

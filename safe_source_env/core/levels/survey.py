@@ -38,18 +38,20 @@ def survey(known: Knowledge, world: World, is_new: bool) -> None:
 @kernel
 def _best_options(known: Knowledge, world: World) -> Array:
     """For each agent, the highest safe cells of the best sources."""
-    team, guard, count = known.team, world.fields[safety_layer(known)], np.int32(0)
+    team, guard, count = known.team, safety_layer(known) * world.labels.size, np.int32(0)
     for cell in range(world.labels.size):
         count = item(world.labels, cell) if item(world.labels, cell) > count else count
     options, highest = no_options(len(known.agents)), np.empty(count + 1)
     summits, cells = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
-    _find_highest(world, 1.0, -math.inf, highest, summits)
+    _find_highest(world, 0, 1.0, -math.inf, highest, summits)
+    searched_b = math.nan
     for index in range(len(known.agents)):
         b, all_safe = known.agents[index].b, True
         for summit in summits:
-            all_safe &= summit == NOBODY or is_safe(item(guard, summit), b, team.c)
-        if not all_safe:
-            _find_highest(world, b, team.c, highest, cells)
+            all_safe &= summit == NOBODY or is_safe(item(world.fields, guard + summit), b, team.c)
+        if not all_safe and b != searched_b:
+            _find_highest(world, guard, b, team.c, highest, cells)
+            searched_b = b
         for source in range(len(summits)):
             cell = summits[source] if all_safe else cells[source]
             if cell != NOBODY:
@@ -58,16 +60,20 @@ def _best_options(known: Knowledge, world: World) -> Array:
 
 
 @inline
-def _find_highest(world: World, b: float, c: float, highest: Array, cells: Array) -> None:
-    """Fill `cells` with each source's highest cell that has b * g >= c, or NOBODY."""
-    size = world.labels.size
+def _find_highest(world: World, guard: int, b: float, c: float, highest: Array, cells: Array) -> None:
+    """Fill `cells` with each source's highest cell that has b * g >= c, or NOBODY. g starts at `guard`."""
+    size, width = world.labels.size, world.labels.shape[1]
     for source in range(len(cells)):
         highest[source], cells[source] = -math.inf, NOBODY
     for start in range(0, size, LANES):
         labels, values = load(world.labels, start), load(world.fields, start)
         first = max(item(world.labels, start), 0)
-        beaten = (labels == first) & (values <= item(highest, first))  # most strips hold nothing else
-        safe = is_safe(load(world.fields, world.fields.size - size + start), b, c)
+        beaten = (labels == first) & (values <= item(highest, first))
+        for offset in (1, width):  # cells on a rising slope would each be the highest so far
+            other = start + offset if start + offset + LANES <= size else start
+            higher = (load(world.labels, other) == labels) & (load(world.fields, other) > values)
+            beaten = beaten | (higher & is_safe(load(world.fields, guard + other), b, c))
+        safe = is_safe(load(world.fields, guard + start), b, c)
         bits = bits_of(safe & ~beaten & between(0, size - start))
         while bits:
             cell, bits = start + lowest_bit(bits), bits & (bits - 1)

@@ -9,7 +9,7 @@ from ..belief.peaks import COL, HEIGHT, MOST_PEAKS, ROW, fact_of
 from ..belief.regions import REGION_BORDER, region_of
 from ..jit.compiling import inline, phase
 from ..jit.lanes import between, clip, packed, store_in_turn, where
-from ..jit.scalars import copy_items, count_bits, item, lowest_bit, scratch, set_item
+from ..jit.scalars import copy_items, count_bits, item, lowest_bit, scratch, set_item, signed
 from ..state import Knowledge
 from . import window
 from .window import RADIUS, SIDE, observe_window, shown
@@ -38,7 +38,7 @@ def observe(known: Knowledge, observations: Array) -> None:
         observe_window(known, item(agents, index), observations[index])
         _regions(known, item(agents, index), observations[index])
     for rank in range(len(observations)):
-        index = np.uint32(item(agents, rank).by_row)
+        index = signed(np.uint32(item(agents, rank).by_row))  # which shows that it is not negative
         free = _peak_by(known, index, holders, held, observations[index])
         _ways(known, item(agents, index), free, _nearest_two(agents, rank), observations[index])
 

@@ -6,11 +6,12 @@ import math
 import numpy as np
 
 from ...core.jit.compiling import Entry, inline
-from ...core.jit.scalars import item
+from ...core.jit.lanes import LANES, load, repeat, store
+from ...core.jit.scalars import copy_items, item
 from ...core.randomness import uniform
 from ...support import checks
 from ...support.arrays import Array, Record
-from .peaks import BELL, Peaks, add_scaled, draw_shape, scatter
+from .peaks import BELL, Peaks, draw_shape, scatter
 
 _TURN = 2 * math.pi
 
@@ -21,19 +22,20 @@ def _paint(brush: Record, canvas: Array, stream: Array, fields: Array, layer: in
     centres, bell = np.empty((2, brush.count)), np.empty(1, BELL)[0]
     if not scatter(brush, height, width, stream, centres):
         return False
-    downs, acrosses = np.empty((brush.count, height)), np.empty((brush.count, width))
+    line = np.empty(width + LANES)  # with room for a whole last strip
+    downs, acrosses = np.empty((brush.count, height)), np.empty((brush.count, len(line)))
     for index in range(brush.count):
         draw_shape(brush, stream, bell)
         _wander(brush, centres[0, index], centres[1, index], frame, stream, bell)
         _fill_profile(_reflected(bell.row, height), bell.tall, bell.top, downs[index])
         _fill_profile(_reflected(bell.col, width), bell.wide, 1.0, acrosses[index])
     for row in range(height):
-        line = field[row]
-        for col in range(width):
-            line[col] = 0.0
-        for index in range(brush.count):
-            if item(downs, index * height + row):
-                add_scaled(item(downs, index * height + row), acrosses[index], line, 0, width)
+        for col in range(0, width, LANES):
+            total = repeat(0.0, field)
+            for index in range(brush.count):
+                total = total + item(downs, index * height + row) * load(acrosses, index * len(line) + col)
+            store(line, col, total)
+        copy_items(line, 0, field, row * width, width)
     return True
 
 

@@ -40,6 +40,7 @@ from safe_source_env.core.jit.scalars import (
     prefetch,
     scratch,
     set_item,
+    signed,
 )
 from safe_source_env.team.parts import parts_of
 
@@ -87,7 +88,7 @@ def on_scalars(start, stop, bits, flags, out):
     spare[63], spare[0] = lowest_bit(bits), count_bits(bits)
     prefetch(out, 10**9)
     copy_items(spare, 63, out, 1, 1)
-    set_item(out, 0, spare[0])
+    set_item(out, 0, signed(np.uint32(spare[0])) - 70)
 
 
 @functools.cache
