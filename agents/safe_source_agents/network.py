@@ -47,6 +47,9 @@ class NetworkPolicy(Episodic[Array]):
     masked: bool  # it keeps to certified cells
     trained_on: tuple[str, ...] = ()  # the digests of the fixed maps that it was trained on
 
+    def __post_init__(self) -> None:
+        self.keeps_certified = self.masked
+
     def logits(self, observations: Array) -> Array:
         """(agents, 9): the logarithm of each move's probability, up to a constant and before any mask."""
         if observations.shape[1:] != self.knees.shape:

@@ -39,6 +39,8 @@ class CentralStep(Episodic[_Memory]):
     anew at each step. A subclass changes what a cell is `worth`, or which cells are `allowed`.
     """
 
+    keeps_certified = True
+
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         view.rules.require_team_maps(_BYTES_PER_CELL)
         return _Memory(new_stream(rng), rng.random(view.rules.shape))

@@ -28,6 +28,8 @@ from .planning.routes import new_stream
 class Climber(Episodic[Array]):
     """Each agent steps to the certified neighbour with the highest mean, or stays."""
 
+    keeps_certified = True
+
     def start(self, view: View, rng: np.random.Generator) -> Array:
         return new_stream(rng)
 

@@ -62,6 +62,7 @@ class FormationGradient(Tuned, Episodic[_Memory]):
     """
 
     name = "formation-gradient"
+    keeps_certified = True
 
     def __init__(
         self,

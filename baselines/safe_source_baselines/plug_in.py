@@ -11,6 +11,8 @@ from .central_step import CentralStep
 class PlugIn(CentralStep):
     """The search step with the mean in place of both bounds. One lucky reading lets it onto unsafe ground."""
 
+    keeps_certified = False
+
     def worth(self, view: View) -> Array:
         return view.mean
 

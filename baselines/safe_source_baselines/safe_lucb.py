@@ -54,6 +54,7 @@ class SafeLUCB(Tuned, Episodic[_Memory]):
     """
 
     name = "safe-lucb"
+    keeps_certified = True
 
     def __init__(self, phase: int | None = None, focus: float | None = None, near: int | None = None) -> None:
         self.phase = None if phase is None else checks.integer("phase", phase, 0)

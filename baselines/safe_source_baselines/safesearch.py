@@ -85,6 +85,7 @@ class SafeSearch(Tuned, Episodic[Memory]):
 
     name: ClassVar[str] = "safesearch"
     repaired: ClassVar[bool] = False
+    keeps_certified = True
 
     def __init__(
         self, rho: float | None = None, gamma: Iterable[int] | None = None, near: int | None = None

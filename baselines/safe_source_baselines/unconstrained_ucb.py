@@ -14,6 +14,8 @@ _TIE_BREAK = 1e-7  # below what one step's delay takes from a cell's worth, at t
 class UnconstrainedUCB(CentralStep):
     """The search step (13) with no safety rule. It seeks reward on any open cell, unseen ones first."""
 
+    keeps_certified = False
+
     def worth(self, view: View) -> Array:
         # Infinite bounds would all tie, so each unseen cell gets a huge one of its own.
         order = 1 + _TIE_BREAK * self.memory_of(view).tie_breaks

@@ -14,16 +14,42 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from safe_source_env import Rules, View
-from safe_source_env.kernels import Array
+from safe_source_env.kernels import (
+    Array,
+    Entry,
+    Knowledge,
+    agents_of,
+    grid_of,
+    is_certified,
+    is_open,
+    refuge_of,
+)
 
 Memory = TypeVar("Memory")
 
 _ADVICE = "call the policy's reset() at the start of each episode"
 
 
+def certificates_expire(rules: Rules) -> bool:
+    """Does the layer that safety is judged on drift?"""
+    return bool(rules.hazard_drift if rules.has_hazard else rules.drift)
+
+
+@Entry
+def certified_or_refuge(known: Knowledge, chosen: Array) -> Array:
+    """The chosen cells, (agents, 2), with its agent's refuge in place of each that is not certified."""
+    cells, cols = chosen.copy(), grid_of(known)[1]
+    for index, agent in enumerate(agents_of(known)):
+        row, col = cells[index, 0], cells[index, 1]
+        if not (is_open(known, row, col) and is_certified(known, agent, row * cols + col)):
+            cells[index, 0], cells[index, 1] = divmod(refuge_of(known, agent), cols)
+    return cells
+
+
 class _Episode(Generic[Memory]):
-    def __init__(self, view: View, memory: Memory) -> None:
+    def __init__(self, view: View, memory: Memory, guarded: bool) -> None:
         self.memory, self.task, self.lock = memory, _task_of(view.rules), threading.Lock()
+        self.guarded = guarded
         self._first_step = self._last_step = view.step
         self._first_positions, self._first_readings = view.positions, view.readings
 
@@ -57,6 +83,7 @@ class Episodic(abc.ABC, Generic[Memory]):
     A copy of a view continues the latest episode, as does a copy of the policy.
     """
 
+    keeps_certified = False  # if so, where certificates expire, a refuge replaces any uncertified choice
     _by_episode: Mapping[object, _Episode[Memory]] = MappingProxyType({})
     _latest: _Episode[Memory] | None = None
 
@@ -69,7 +96,8 @@ class Episodic(abc.ABC, Generic[Memory]):
         """The cell that each agent moves to, shaped (agents, 2). The view fits the memory."""
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
-        episode = _Episode(view, self.start(view, rng))
+        guarded = self.keeps_certified and certificates_expire(view.rules)
+        episode = _Episode(view, self.start(view, rng), guarded)
         vars(self).setdefault("_by_episode", weakref.WeakKeyDictionary())[view.episode] = episode
         self._latest = episode
 
@@ -77,7 +105,8 @@ class Episodic(abc.ABC, Generic[Memory]):
         episode = self._latest = self._episode_of(view)
         with episode.lock:
             episode.advance_to(view)
-            return self.choose(view, episode.memory)
+            cells = self.choose(view, episode.memory)
+            return certified_or_refuge(view.knowledge, cells) if episode.guarded else cells
 
     def memory_of(self, view: View | None = None) -> Memory:
         """That of the view's episode, or of the latest."""
