@@ -1,0 +1,123 @@
+"""Keeping a way out, where certificates expire.
+
+A *haven* is a cell whose margin is at least `reserve` drifts. A cell has a *way out* if an agent that enters
+it at the coming step can still reach a haven, over cells that stay certified until it has passed them, even
+if no reading renews them. Where the safety layer does not drift, every certified cell has one.
+
+- `keep_ways_out(view, cells, reserve)` mends a whole team's moves, from Python.
+- `keep_way_out(known, agent, wanted, reserve)` mends one move, in a kernel.
+- `deadlines_of(known, agent, reserve)` is a map for planning: a cell has a way out where it is at least 0.
+"""
+
+import math
+
+import numpy as np
+
+from safe_source_env import View
+from safe_source_env.kernels import (
+    Array,
+    Entry,
+    Knowledge,
+    Record,
+    agents_of,
+    fill_certified,
+    grid_of,
+    inline,
+    kernel,
+    margins_of,
+    refuge_of,
+    safety_layer,
+    span,
+    team_of,
+)
+
+NO_WAY_OUT = -1
+FOREVER = 1 << 30
+
+
+def keep_ways_out(view: View, cells: Array, reserve: float) -> Array:
+    """The team's next cells, shaped (agents, 2), each replaced if it has no way out."""
+    rules = view.rules
+    expires = rules.drift if rules.hazard_variances is None else rules.hazard_drift
+    return _keep_ways_out(view.knowledge, cells, float(reserve)) if expires else cells
+
+
+@Entry
+def _keep_ways_out(known: Knowledge, cells: Array, reserve: float) -> Array:
+    kept, cols = np.empty((len(cells), 2), np.int64), grid_of(known)[1]
+    for index, agent in enumerate(agents_of(known)):
+        cell = keep_way_out(known, agent, cells[index, 0] * cols + cells[index, 1], reserve)
+        kept[index, 0], kept[index, 1] = divmod(cell, cols)
+    return kept
+
+
+@kernel
+def keep_way_out(known: Knowledge, agent: Record, wanted: int, reserve: float) -> int:
+    """`wanted` if it has a way out, or else the nearest cell to it that has one and is in the agent's reach.
+
+    If none has, it is the certified cell in reach with the most margin, or at last the agent's refuge.
+    """
+    drift, (rows, cols) = team_of(known).drift[safety_layer(known)], grid_of(known)
+    if drift == 0:
+        return wanted
+    margins = margins_of(known, agent)
+    if margins[wanted] >= reserve * drift:
+        return wanted
+    deadlines, reach = deadlines_of(known, agent, reserve), max(rows, cols) if team_of(known).jumps else 1
+    best, least_gap, most_margin = refuge_of(known, agent), math.inf, 0.0
+    for row in span(agent.row, reach, rows):
+        for col in span(agent.col, reach, cols):
+            cell = row * cols + col
+            gap = math.hypot(row - wanted // cols, col - wanted % cols) if deadlines[cell] >= 0 else math.inf
+            if gap < least_gap or (gap == least_gap and margins[cell] > most_margin):
+                best, least_gap, most_margin = cell, gap, margins[cell]
+    return best
+
+
+@kernel
+def deadlines_of(known: Knowledge, agent: Record, reserve: float) -> Array:
+    """A new map of the steps for which the agent could stay on each cell after the coming one, and get out.
+
+    It is NO_WAY_OUT where the agent should not go, and FOREVER at certified cells if nothing drifts.
+    """
+    team, margins = team_of(known), margins_of(known, agent)
+    drift, certified = team.drift[safety_layer(known)], np.empty(len(margins), np.bool_)
+    expiries, deadlines = np.empty(len(margins), np.int32), np.empty(len(margins), np.int32)
+    fill_certified(known, agent, certified)
+    latest = NO_WAY_OUT
+    for cell, margin in enumerate(margins):
+        expiries[cell] = _expiry(team, margin, drift) if certified[cell] else NO_WAY_OUT
+        deadlines[cell] = expiries[cell] if drift == 0 or margin >= reserve * drift else NO_WAY_OUT
+        latest = max(latest, deadlines[cell])
+    if team.jumps:
+        for cell, expiry in enumerate(expiries):
+            deadlines[cell] = max(deadlines[cell], min(expiry, latest - 1))
+    else:
+        _spread(known, expiries, deadlines)
+    return deadlines
+
+
+@inline
+def _expiry(team: Record, margin: float, drift: float) -> int:
+    """For how many steps after the coming one a certificate lasts. A trusted start's ends with its frame."""
+    if drift == 0:
+        return FOREVER
+    rest_of_frame = team.frame_steps - 1 - (team.step + 1) % team.frame_steps
+    return int(min(rest_of_frame + team.frame_steps * np.floor(max(margin, 0.0) / drift), FOREVER))
+
+
+@inline
+def _spread(known: Knowledge, expiries: Array, deadlines: Array) -> None:
+    """Raise each deadline to a step before its best neighbour's, or to its expiry, in sweeps to and fro."""
+    (rows, cols), raised, backwards = grid_of(known), True, False
+    while raised:
+        raised, backwards = False, not backwards
+        for place in range(len(deadlines)):
+            cell = len(deadlines) - 1 - place if backwards else place
+            before = deadlines[cell]
+            if before < expiries[cell]:
+                for row in span(cell // cols, 1, rows):
+                    for col in span(cell % cols, 1, cols):
+                        allowed = min(deadlines[row * cols + col] - 1, expiries[cell])
+                        deadlines[cell] = max(deadlines[cell], allowed)
+                raised |= deadlines[cell] > before
