@@ -1,5 +1,6 @@
 """Recording an episode as a GIF."""
 
+import math
 import os
 from pathlib import Path
 
@@ -19,7 +20,10 @@ _FRAME_MS, _LAST_FRAME_MS = 100, 2000
 
 
 class Recorder:
-    """Keeps at most `FRAMES` steps of an episode, closer together early on, when most happens."""
+    """Keeps at most `FRAMES` steps of an episode.
+
+    On a static level they are closer together early on, when most happens. On a moving one they are even.
+    """
 
     def __init__(self) -> None:
         self._renderer = Renderer("rgb_array")
@@ -28,7 +32,7 @@ class Recorder:
     def add(self, view: View, truth: Truth) -> None:
         """Call this after the reset and after each step."""
         self._renderer.follow(view)
-        if view.step in _kept_steps(view.rules.horizon):
+        if view.step in _kept_steps(view.rules.horizon, evenly=truth.scenario.is_moving):
             self._frames.append(Image.fromarray(np.asarray(self._renderer.draw(view, truth))))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -42,9 +46,9 @@ class Recorder:
             first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
-def _kept_steps(horizon: int) -> Array:
-    if horizon < FRAMES:
-        return np.arange(horizon + 1)
+def _kept_steps(horizon: int, *, evenly: bool) -> Array:
+    if evenly or horizon < FRAMES:
+        return np.append(np.arange(0, horizon, math.ceil(horizon / (FRAMES - 1))), horizon)
     frames = np.arange(FRAMES)
     steps: Array = frames + np.round((horizon - frames[-1]) * (frames / frames[-1]) ** 2)
     return steps

@@ -2,6 +2,7 @@
 
 import matplotlib.style
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..simulation.truth import Truth
 from ..support.arrays import Array
 from ..team.view import View
-from .cells import CellClass
+from .cells import CellClass, can_strand
 from .frame import PAPER_CLASSES, Frame, box_aspect, legend_handles
 
 _WIDTH = 800  # all lengths are in pixels
@@ -37,26 +38,30 @@ class Picture:
                 CellClass.WALL: view.rules.walls.any(),
                 CellClass.WRONGLY_CERTIFIED: view.rules.beta is not None,
             }
-            handles = legend_handles([*PAPER_CLASSES, *filter(rare.get, rare)])
+            classes = [*PAPER_CLASSES, *filter(rare.get, rare)]
+            handles = legend_handles(classes, stranded=can_strand(view.rules))
             figure.legend(handles=handles, loc="lower center", ncols=4, frameon=False, borderaxespad=0)
 
-            self._artists = [*self._frames[0].artists, *self._frames[1].artists, *right.spines.values()]
-            self._artists.append(self._clock)
-            for artist in self._artists:
+            repainted = [left, right] if self._frames[0].image in self._frames[0].artists else [right]
+            self._borders = [spine for axes in repainted for spine in axes.spines.values()]
+            for artist in self._artists():
                 artist.set_animated(True)
             self._canvas = FigureCanvasAgg(figure)
             self._canvas.draw()  # type: ignore[no-untyped-call]
             self._backdrop = np.array(self._pixels())
 
-    def draw(self, view: View, trails: ArrayLike | None) -> Array:
+    def draw(self, view: View, truth: Truth, trails: ArrayLike | None) -> Array:
         """(height, width, 3) bytes, of one size for all levels of a scenario."""
         for frame in self._frames:
-            frame.update(view, trails)
+            frame.update(view, trails, truth)
         self._clock.set_text(f"step {view.step:,} of {view.rules.horizon:,}")
         self._pixels()[:] = self._backdrop
-        for artist in self._artists:
+        for artist in self._artists():
             self._canvas.figure.draw_artist(artist)
         return self._pixels()[..., :3].copy()
+
+    def _artists(self) -> list[Artist]:
+        return [*self._frames[0].artists, *self._frames[1].artists, *self._borders, self._clock]
 
     def _pixels(self) -> Array:
         return np.asarray(self._canvas.buffer_rgba())  # type: ignore[no-untyped-call]

@@ -37,7 +37,7 @@ class Renderer:
         if self._mode == "ansi":
             return _as_text(view, truth)
         self._picture = self._picture or Picture(view, truth)
-        pixels = self._picture.draw(view, np.array(self._trails or [view.positions]))
+        pixels = self._picture.draw(view, truth, np.array(self._trails or [view.positions]))
         if self._mode != "human":
             return pixels
         self._show(pixels)
@@ -70,6 +70,8 @@ def _as_text(view: View, truth: Truth) -> str:
     grid = np.array(list(SYMBOLS.values()))[classes]
     grid[*source_cells(truth).T] = "*"
     grid[*view.positions.T] = "@"
+    grid[*view.positions[view.stranded].T] = "^"
+    agents = ["@ agent", "^ stranded"] if view.stranded.any() else ["@ agent"]
     key = [f"{SYMBOLS[kind]} {LABELS[kind]}" for kind in CellClass if kind in classes]
     lines = [f"step {view.step:,} of {view.rules.horizon:,}", *map(" ".join, grid)]
-    return "\n".join([*lines, "   ".join(["@ agent", "* source", *key])]) + "\n"
+    return "\n".join([*lines, "   ".join([*agents, "* source", *key])]) + "\n"
