@@ -50,10 +50,12 @@ def run(
         save()
 
     [scores] = results.episodes.to_dict("records")
+    drifts = any(layer.drift for layer in (named.scenario, named.scenario.hazard) if layer)
     lines = {
         "regret": f"{number(scores['regret'])} ({scores['normalized_regret']:.3f} normalised)",
         "violations": f"{scores['violations']:,}",
         **({"interventions": f"{scores['interventions']:,}"} if named.scenario.shield else {}),
+        **({"stranded steps": f"{scores['stranded']:,}"} if drifts else {}),
         "sources found": f"{scores['sources_found']} of {scores['sources']}",
         **({"recorded in": printable(str(gif))} if gif else {}),
     }

@@ -12,7 +12,8 @@ from scipy import stats
 from .manifest import title_of
 from .scores import SCORES
 
-REFERENCE_POLICY = "safesearch"
+CERTIFIED_ORACLE = "certified-oracle"
+REFERENCES = {"difference": "safesearch", "excess": CERTIFIED_ORACLE}  # whose regret each column subtracts
 RESAMPLES = 2_000
 _DRAWS_AT_ONCE = 2**20
 _STANDING = [
@@ -22,6 +23,8 @@ _STANDING = [
 _STATISTICS = [
     *("regret_low", "regret_high", "difference", "difference_low", "difference_high", "worst_tenth"),
     *("violation_share", "violation_share_low", "violation_share_high"),
+    *("excess", "excess_low", "excess_high"),
+    *("stranded_share", "stranded_share_low", "stranded_share_high"),
 ]
 
 
@@ -90,7 +93,8 @@ def leaderboard(
     `status` is "complete", "unfinished", "not started" or "failed"; the last two have no rank and no scores.
     Policies that keep the δ budget come first. On each side of it complete runs precede unfinished ones,
     which met other levels, and then lower mean regret wins. `difference` is regret less SafeSearch's, over
-    the levels that both met. `worst_tenth` is the mean regret of the worst tenth of episodes, rounded up.
+    the levels that both met, and `excess` is regret less the certified oracle's. `worst_tenth` is the mean
+    regret of the worst tenth of episodes, rounded up. A share counts the episodes with any such step.
     Every score has a column for its mean, which is missing if any episode lacks that score.
     """
     runs = dict(iter(rows.sort_values("episode").groupby(["scenario", "settings", "policy"])))
@@ -104,7 +108,6 @@ def leaderboard(
     no_rows = rows.iloc[:0]
     board = []
     for (scenario, settings), delta in deltas.items():
-        reference = runs.get((scenario, settings, REFERENCE_POLICY), no_rows)
         entries = []
         for policy in policies:
             run = runs.get((scenario, settings, policy), no_rows)
@@ -120,8 +123,9 @@ def leaderboard(
             entry |= {"oracle": policy in oracles, "breaks_budget": False}
             if _can_score(run):
                 entry |= _scores(run, delta)
-                if policy != REFERENCE_POLICY and _can_score(reference):
-                    entry |= _paired_difference(run, reference)
+                for column, other in REFERENCES.items():
+                    if policy != other:
+                        entry |= _paired(column, run, runs.get((scenario, settings, other), no_rows))
             entries.append(entry)
         board += _ranked(entries)
     figures = dict.fromkeys([*SCORES, *_STATISTICS], "float64")
@@ -149,16 +153,23 @@ def _scores(run: pd.DataFrame, delta: float) -> dict[str, Any]:
         **run.reindex(columns=list(SCORES)).astype("float64").mean(skipna=False),
         **_columns_of("regret", mean_interval(run["regret"])),
         **_columns_of("violation_share", share_interval(violating, len(run))),
+        **_stranded_share(run),
         "worst_tenth": run["regret"].nlargest(math.ceil(len(run) / 10)).mean(),
         "breaks_budget": breaks_budget(violating, len(run), delta),
     }
 
 
-def _paired_difference(run: pd.DataFrame, reference: pd.DataFrame) -> dict[str, float]:
-    pairs = run.merge(reference, on=["episode", "seed"], suffixes=("", "_reference"))
-    if pairs.empty:
+def _stranded_share(run: pd.DataFrame) -> dict[str, float]:
+    if "stranded" not in run or run["stranded"].isna().any():  # an older release did not count them
         return {}
-    return _columns_of("difference", mean_interval(pairs["regret"] - pairs["regret_reference"]))
+    return _columns_of("stranded_share", share_interval(int((run["stranded"] > 0).sum()), len(run)))
+
+
+def _paired(column: str, run: pd.DataFrame, reference: pd.DataFrame) -> dict[str, float]:
+    pairs = run.merge(reference, on=["episode", "seed"], suffixes=("", "_reference"))
+    if pairs.empty or not _can_score(reference):
+        return {}
+    return _columns_of(column, mean_interval(pairs["regret"] - pairs["regret_reference"]))
 
 
 def _columns_of(name: str, interval: Interval) -> dict[str, float]:

@@ -12,7 +12,9 @@ from PIL import Image
 
 import safe_source_env as sse
 from safe_source_env.cli import app, bench, main
+from safe_source_env.evaluation.files import find_scenario
 from safe_source_env.evaluation.report import read_leaderboard
+from safe_source_env.evaluation.store import ResultsFolder
 
 MANUAL = Path(__file__).parents[2] / "docs" / "benchmarking.md"
 
@@ -154,3 +156,73 @@ def test_the_manuals_examples(cli):
         board = read_leaderboard(folder)
         assert board.status.tolist() == ["complete"] * runs
         assert not board.violations.any()
+
+
+def save_ebb():
+    """Water that falls by 10 in each frame, and is safe at 12 or more: in the first three frames."""
+    np.save("ebb.npy", np.full((5, 4, 4), 40.0) - 10 * np.arange(5)[:, None, None])
+    return np.load("ebb.npy")
+
+
+def printed(name, out):
+    return int(re.search(rf"^{name} +([\d,]+)", out, re.MULTILINE)[1].replace(",", ""))
+
+
+def test_a_stack_from_a_file_moves_at_the_pace_set(cli):
+    save_ebb()
+    command = "run --policy climber --field ebb.npy --set b=1 --set c=12 --set noise_variance=0.01"
+    command += " --set num_agents=1 --set max_cycles=50 --set frame_steps=10"
+    code, out, errors = cli(f"{command} --time all --gif ebb.gif")
+    assert code == 0, errors
+    assert printed("violations", out) == 21  # steps 30 to 50
+    assert printed("stranded steps", out) >= 21
+    out = cli(f"{command} --time 1")[1]
+    assert (printed("violations", out), "stranded" in out) == (0, False)
+    assert "a cell changes by 10.0" in cli(f"{command} --time all --set drift=9")[2]
+
+
+def test_a_sweep_over_moving_scenario_files_resumes(cli):
+    ebb = save_ebb()
+    np.save("flat.npy", ebb[0])
+    short = "max_cycles = 40\nframe_steps = 10\n"
+    limit = "b = 1\nc = 12\nnoise_variance = 0.01\n"
+    stack = 'drift = 11\nfield = {file = "ebb.npy", time = "all"}\n'
+    Path("field.toml").write_text(short + limit + stack)
+    Path("hazard.toml").write_text(
+        f'{short}{limit}field = "flat.npy"\n[hazard]\nnoise_variance = 0.01\n{stack}'
+    )
+    Path("peaks.toml").write_text(short + 'drift = 2\nfield = {generator = "moving-peaks", speeds = [1, 2]}')
+    field, hazard, peaks = (find_scenario(f"{name}.toml").scenario for name in ("field", "hazard", "peaks"))
+    for layer in field, hazard.hazard:
+        np.testing.assert_array_equal(layer.field, ebb)
+        assert layer.drift == 11
+    assert (peaks.field, peaks.drift) == (sse.MovingPeaks(speeds=(1, 2)), 2)
+
+    command = "bench --policy climber --scenario field.toml --scenario hazard.toml --scenario peaks.toml"
+    command += " --workers 1 --out out --episodes"
+    assert cli(f"{command} 1")[0] == 0
+    first = ResultsFolder("out").rows()
+    code, out, _ = cli(f"{command} 2")
+    rows = ResultsFolder("out").rows()
+    assert (code, len(rows), "stranded" in out) == (0, 6, True)
+    assert rows[rows.episode == 0].reset_index(drop=True).equals(first)
+    assert rows.violations[:4].tolist() == [3 * 11] * 4  # steps 30 to 40
+
+    ebb[-1] += 1
+    np.save("ebb.npy", ebb)
+    code, _, errors = cli(f"{command} 3")
+    assert (code, "field.toml" in errors, len(ResultsFolder("out").rows())) == (1, True, 6)
+
+
+def test_another_field_keeps_a_scenario_files_hazard_and_limit(cli):
+    np.save("first.npy", np.ones((6, 6)))
+    np.save("other.npy", np.arange(36.0).reshape(6, 6))  # under the limit everywhere
+    np.save("dose.npy", np.tile([0.0, 0, 0, 100, 100, 100], (6, 1)))
+    Path("site.toml").write_text(
+        'field = "first.npy"\nnoise_variance = 1\nb = -1\nc = -50\nmax_cycles = 200\n'
+        '[hazard]\nfield = "dose.npy"\nnoise_variance = 1'
+    )
+    command = "run --policy random --scenario site.toml"
+    code, out, errors = cli(f"{command} --field other.npy --set noise_variance=1")
+    assert code == 0, errors
+    assert printed("violations", out) > 0

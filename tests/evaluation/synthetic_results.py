@@ -13,8 +13,11 @@ def sweep(policies=("safesearch",), tasks=(PEAKS,), episodes=12, **changes):
     return Manifest(policies, tasks, episodes, **{"seed": 0, "package_version": "1.2.3"} | changes)
 
 
-def chunk(episodes, regret=1000.0, violating=0):
-    """The arguments of `append` after the task. The first `violating` episodes have three violations."""
+def chunk(episodes, regret=1000.0, violating=0, stranded=0):
+    """The arguments of `append` after the task. The first `violating` episodes have three violations.
+
+    Likewise the first `stranded` have two stranded steps.
+    """
     episodes = np.asarray(episodes)
     regrets = regret * (1 + (episodes * 37 % 11) / 7)
     scores = pd.DataFrame(
@@ -24,6 +27,7 @@ def chunk(episodes, regret=1000.0, violating=0):
             "normalized_regret": regrets / 240_000,
             "violations": 3 * (episodes < violating),
             "interventions": 0,
+            "stranded": 2 * (episodes < stranded),
             "sources_found": 2 + episodes % 2,
             "sources": 3,
             "sources_certified": 3,

@@ -161,3 +161,37 @@ def test_the_overview_marks_an_oracle_and_never_ranks_it(tmp_path):
         "| reckless | 0.000‡ |",
         "| oracle | 0.000¶ |",
     ]
+
+
+def every_table(folder):
+    """The text of the first task's leaderboard in each format, the terminal's first."""
+    output, console = write_report(folder).parent, Console(width=80)
+    with console.capture() as capture:
+        console.print(*terminal_tables(read_leaderboard(folder)))
+    files = ["report.html", "tables.md", "01-peaks.tex"]
+    return [capture.get(), *((output / name).read_text(encoding="utf-8") for name in files)]
+
+
+def test_excess_and_stranding_are_in_every_table(tmp_path):
+    policies = ["certified-oracle", "oracle", "safesearch-plus", "unfinished"]
+    with ResultsWriter(tmp_path, sweep(policies, oracles=policies[:2])) as writer:
+        for name, regret, stranded in zip(policies[:3], [20_000, 0, 27_000], [0, 0, 3], strict=True):
+            writer.append(name, PEAKS, *chunk(range(12), regret, stranded=stranded))
+        writer.append("unfinished", PEAKS, *chunk([1, 2], 20_000))
+    board = read_leaderboard(tmp_path).set_index("policy")
+    assert board["rank"].dropna().index.tolist() == ["safesearch-plus", "unfinished"]
+    assert board.loc["unfinished", ["excess", "excess_low", "excess_high"]].tolist() == [0, 0, 0]  # paired
+    rival = board.loc["safesearch-plus"]
+    assert rival.excess == pytest.approx(rival.regret * 7 / 27)
+    assert rival.excess_low < rival.excess < rival.excess_high
+    tables = every_table(tmp_path)
+    for text in tables:
+        assert all(part in text for part in ["Excess", f"+{number(rival.excess_low)}", "stranded", "25.0"])
+    assert tables[0].count("safesearch-plus") == tables[0].count("certified-oracle ¶") == 2  # no name wraps
+
+
+def test_excess_and_stranding_are_left_out_where_there_is_none(tmp_path):
+    with ResultsWriter(tmp_path, sweep(["safesearch", "certified-oracle"])) as writer:
+        writer.append("safesearch", PEAKS, *chunk(range(12)))
+        writer.append_failure("certified-oracle", PEAKS, [0], [2**53 - 1], "KeyError")
+    assert not any(re.search("Excess|stranded", text) for text in every_table(tmp_path))

@@ -10,17 +10,24 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ..manifest import Task
-from ..statistics import leaderboard
+from ..statistics import CERTIFIED_ORACLE, REFERENCES, leaderboard
 from ..store import ResultsFolder
 
 HEADINGS = {
     "regret": "Mean regret",
     "normalized_regret": "Normalised",
     "difference": "Difference from SafeSearch",
+    "excess": "Excess",
     "worst_tenth": "Worst tenth",
     "violations": "Violations",
     "violation_share": "Episodes with any",
+    "stranded_share": "Episodes stranded",
     "sources_found": "Sources found",
+}
+WITH_INTERVAL = ("regret", "difference", "excess", "violation_share", "stranded_share")
+_GLOSSES = {
+    "excess": f"Excess is regret less that of {CERTIFIED_ORACLE} on the same levels",
+    "stranded_share": "An agent is stranded when it has no certified move",
 }
 MISSING = "–"
 _LONGEST_ERROR = 300
@@ -103,9 +110,12 @@ class Standings:
 
     @property
     def columns(self) -> list[str]:
-        """The keys of HEADINGS, less the paired difference if no policy has one."""
-        paired = any(line.cells["difference"].value != MISSING for line in self.lines)
-        return [column for column in HEADINGS if paired or column != "difference"]
+        """The keys of HEADINGS, less a difference that no policy has, and stranding if there was none."""
+        shown = {
+            column: any(line.cells[column].value != MISSING for line in self.lines) for column in REFERENCES
+        }
+        shown["stranded_share"] = any(line.scores.stranded_share > 0 for line in self.lines)
+        return [column for column in HEADINGS if shown.get(column, True)]
 
     @property
     def remarks(self) -> list[str]:
@@ -117,9 +127,10 @@ class Standings:
 
     @property
     def notes(self) -> list[str]:
-        """The key to the marks in use, then the remarks."""
+        """The key to the marks and rarer columns in use, then the remarks."""
         flags = sorted({flag for line in self.lines for flag in line.flags})
-        return [f"{flag.mark} {flag.meaning}" for flag in flags] + self.remarks
+        glosses = [_GLOSSES[column] for column in self.columns if column in _GLOSSES]
+        return [f"{flag.mark} {flag.meaning}" for flag in flags] + glosses + self.remarks
 
 
 def read_leaderboard(folder: str | os.PathLike[str]) -> pd.DataFrame:
@@ -195,7 +206,8 @@ def _cells(scores: Any) -> dict[str, Cell]:
         "violations": Cell(number(scores.violations)),
         "sources_found": Cell(f"{scores.sources_found:.2f}/{scores.sources:.4g}"),
     }
-    for column, show in ("regret", number), ("difference", signed), ("violation_share", percent):
+    for column in WITH_INTERVAL:
+        show = signed if column in REFERENCES else percent if column.endswith("_share") else number
         value, low, high = (getattr(scores, column + end) for end in ("", "_low", "_high"))
         interval = "" if math.isnan(low) else f"[{show(low)}, {show(high)}]"
         cells[column] = Cell(MISSING if math.isnan(value) else show(value), interval)

@@ -15,11 +15,14 @@ _BRACKETS = "Brackets hold 95% intervals."
 _TERMINAL_HEADINGS = {
     "regret": "Mean regret\n[95% interval]",
     "normalized_regret": "Norm.\nregret",
+    "excess": "Excess\n[95% interval]",
     "violations": "Viola-\ntions",
     "violation_share": "Episodes\nwith any",
+    "stranded_share": "Episodes\nstranded",
     "sources_found": "Sources\nfound",
 }
-_REGRET_COLUMNS = ("regret", "normalized_regret", "difference")
+_MOST_TERMINAL_COLUMNS = 5
+_REGRET_COLUMNS = ("regret", "normalized_regret", "difference", "excess")
 _GREEK = "αβγδεζηθικλμνξπρστυφχψω"
 _LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
@@ -45,29 +48,42 @@ _LATEX_ESCAPES = str.maketrans(
 
 
 def terminal_tables(board: pd.DataFrame) -> list[Table]:
-    """A leaderboard as a table per task, for 80 columns or more. Only names wrap; nothing is cut off."""
-    return [_terminal_table(standings) for standings in standings_of(board)]
+    """A leaderboard for 80 columns or more. Only names wrap; nothing is cut off.
+
+    A task has one table, or two if it has more columns than usual.
+    """
+    tables = []
+    for standings in standings_of(board):
+        columns = [column for column in _TERMINAL_HEADINGS if column in standings.columns]
+        groups = _in_two_parts(columns) if len(columns) > _MOST_TERMINAL_COLUMNS else [columns]
+        parts = [_terminal_table(standings, group) for group in groups]
+        parts[0].title = Text.assemble((standings.title, "bold"), f"  {standings.summary}")
+        parts[-1].caption = Text("\n".join(standings.notes))
+        tables += parts
+    return tables
 
 
-def _terminal_table(standings: Standings) -> Table:
+def _terminal_table(standings: Standings, columns: list[str]) -> Table:
     table = Table(
-        title=Text.assemble((standings.title, "bold"), f"  {standings.summary}"),
-        caption=Text("\n".join(standings.notes)),
-        title_justify="left",
-        caption_justify="left",
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=0,
+        title_justify="left", caption_justify="left", box=box.SIMPLE_HEAD, show_edge=False, padding=0
     )
     table.add_column("#", justify="right", no_wrap=True)
     table.add_column("Policy", overflow="fold")
-    for heading in _TERMINAL_HEADINGS.values():
-        table.add_column(Text(heading), justify="right", no_wrap=True)
+    for column in columns:
+        table.add_column(Text(_TERMINAL_HEADINGS[column]), justify="right", no_wrap=True)
     for line in standings.lines:
-        regret, *others = (line.cells[column] for column in _TERMINAL_HEADINGS)
-        texts = [line.rank, line.label, str(regret), *(cell.value for cell in others)]
-        table.add_row(*map(Text, texts), style="red" if line.in_trouble else None)
+        figures = [
+            str(line.cells[column]) if column in _REGRET_COLUMNS else line.cells[column].value
+            for column in columns
+        ]
+        table.add_row(*map(Text, [line.rank, line.label, *figures]), style="red" if line.in_trouble else None)
     return table
+
+
+def _in_two_parts(columns: list[str]) -> list[list[str]]:
+    """Those about regret, then the others."""
+    regret = [column for column in columns if column in _REGRET_COLUMNS]
+    return [regret, [column for column in columns if column not in regret]]
 
 
 def markdown_table(standings: Standings) -> str:
@@ -128,8 +144,7 @@ def _markdown(text: str) -> str:
 
 def latex_table(standings: Standings) -> str:
     """A float to `\\input`, in two parts so that it fits a page's width. It needs booktabs and graphicx."""
-    regret = [column for column in standings.columns if column in _REGRET_COLUMNS]
-    others = [column for column in standings.columns if column not in _REGRET_COLUMNS]
+    regret, others = _in_two_parts(standings.columns)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}[htbp]",

@@ -12,7 +12,7 @@ import jinja2
 
 from ..statistics import RESAMPLES
 from ..store import ResultsFolder
-from .standings import HEADINGS, Standings, read_leaderboard, standings_of
+from .standings import HEADINGS, WITH_INTERVAL, Standings, read_leaderboard, standings_of
 from .tables import latex_table, markdown_table, overview_table
 
 
@@ -59,6 +59,7 @@ def write_report(folder: str | os.PathLike[str]) -> Path:
         manifest=results.manifest,
         sections=sections,
         headings=HEADINGS,
+        with_interval=WITH_INTERVAL,
         resamples=RESAMPLES,
         done=int(board["episodes"].sum()),
         planned=len(board) * results.manifest.episodes,
