@@ -1,6 +1,7 @@
 """SafeSearch and its rivals."""
 
 from .central_step import CentralStep
+from .certified_oracle import CertifiedOracle
 from .climber import Climber
 from .formation_gradient import FormationGradient
 from .frontier import Frontier
@@ -16,6 +17,7 @@ from .unconstrained_ucb import UnconstrainedUCB
 
 __all__ = [
     "CentralStep",
+    "CertifiedOracle",
     "Climber",
     "DistributedSafeSearch",
     "FormationGradient",

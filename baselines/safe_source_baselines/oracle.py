@@ -1,6 +1,5 @@
 """A policy that is told the truth: the best score that a leaderboard needs to show."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -9,45 +8,61 @@ from scipy.optimize import linear_sum_assignment
 from safe_source_env import Truth, View
 from safe_source_env.kernels import NOBODY, Array, Entry, Knowledge, agents_of, cell_of, grid_of
 
-from .planning.episodic import Episodic
+from .foresight.informed import Informed, Plan, values_of
+from .foresight.moves import best_move, open_moves
+from .foresight.timetable import Timetable, step_of, timetable_for
 from .planning.routes import UNREACHABLE, fill_delays, lay_route, team_maps
 
 _BYTES_PER_CELL = 28  # for each agent, while it plans
 
 
-class _Memory(NamedTuple):
+class Oracle(Informed):
+    """Knows the true field and its future, and takes the best safe ways to the best sources in its reach."""
+
+    def plan(self, view: View, truth: Truth) -> Plan:
+        if truth.scenario.is_moving:
+            return _Pursuit(view, truth)
+        [routes] = team_maps(view.rules, 1, scratch=_BYTES_PER_CELL)
+        safe = truth.safe.reshape(routes.shape).copy()
+        return _Routes(safe, values_of(truth, view.rules), truth.labels.ravel(), routes)
+
+
+class _Pursuit:
+    """On a moving field."""
+
+    def __init__(self, view: View, truth: Truth) -> None:
+        def tolls(values: Array, guards: Array) -> Array:
+            return np.where(np.multiply.outer(truth.b, guards) >= truth.c, np.float32(0), np.float32(np.inf))
+
+        self._timetable = timetable_for(view, truth, tolls, leaps=view.rules.moves == "jump")
+
+    def next_cells(self, view: View) -> Array:
+        return _best_moves(view.knowledge, self._timetable)
+
+
+@Entry
+def _best_moves(known: Knowledge, timetable: Timetable) -> Array:
+    agents, step = agents_of(known), step_of(known, timetable)
+    cells = np.empty((len(agents), 2), np.int64)
+    for index, agent in enumerate(agents):
+        here = cell_of(known, agent)
+        cell = best_move(open_moves(known, here, timetable.leaps), timetable.prospects[index, step], here)
+        cells[index, 0], cells[index, 1] = divmod(cell, grid_of(known)[1])
+    return cells
+
+
+class _Routes(NamedTuple):
+    """On a field that stands still: the shortest ways."""
+
     safe: Array  # (agents, H * W)
-    values: Array  # (H * W,) above the background; 0 at walls
+    values: Array  # (H * W,)
     labels: Array  # (H * W,)
     routes: Array  # (agents, H * W) the cell after each cell on the way; NOBODY off the way
 
-
-class Oracle(Episodic[_Memory]):
-    """Knows the true field, and takes the shortest safe ways to the best sources that it can reach.
-
-    It is the one policy that sees the truth: in your own loop, call `reveal(env.truth())` before `reset`.
-    """
-
-    def __init__(self) -> None:
-        self._truths: dict[int, Truth] = {}  # by thread, from `reveal` until `reset`
-
-    def reveal(self, truth: Truth) -> None:
-        self._truths[threading.get_ident()] = truth
-
-    def start(self, view: View, rng: np.random.Generator) -> _Memory:
-        rules, truth = view.rules, self._truths.pop(threading.get_ident(), None)
-        if truth is None or truth.safe.shape != (rules.num_agents, *rules.shape):
-            raise RuntimeError(
-                "the oracle needs reveal(env.truth()) of the same environment before each reset"
-            )
-        [routes] = team_maps(rules, 1, scratch=_BYTES_PER_CELL)
-        safe, values = truth.safe.reshape(routes.shape).copy(), np.fmax(truth.field - rules.background, 0)
-        return _Memory(safe, values.ravel(), truth.labels.ravel(), routes)
-
-    def choose(self, view: View, memory: _Memory) -> Array:
-        cells = np.empty((len(memory.routes), 2), np.int64)
-        while not _follow(view.knowledge, memory.routes, cells):
-            _plan(view, memory, view.positions @ (view.rules.shape[1], 1))
+    def next_cells(self, view: View) -> Array:
+        cells = np.empty((len(self.routes), 2), np.int64)
+        while not _follow(view.knowledge, self.routes, cells):
+            _plan(view, self, view.positions @ (view.rules.shape[1], 1))
         return cells
 
 
@@ -61,7 +76,7 @@ def _follow(known: Knowledge, routes: Array, cells: Array) -> bool:
     return True
 
 
-def _plan(view: View, memory: _Memory, here: Array) -> None:
+def _plan(view: View, memory: _Routes, here: Array) -> None:
     delays, steps_left = _delays(view.knowledge, memory.safe), view.rules.horizon - view.step
     gains = np.where(delays == UNREACHABLE, -1, memory.values * np.maximum(steps_left - delays, 0))
     goals = _best_distinct_sources(gains, memory.labels, here)

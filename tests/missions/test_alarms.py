@@ -87,7 +87,7 @@ def test_a_belief_too_withdraws_what_its_own_bounds_disprove():
     assert not belief.view().certified.any()
 
 
-@pytest.mark.parametrize("policy", sorted(set(sse.policy_names()) - {"oracle"}))
+@pytest.mark.parametrize("policy", sorted(set(sse.policy_names()) - {"oracle", "certified-oracle"}))
 def test_a_displaced_robot_is_led_back_to_certified_ground(policy):
     mission, rng = boat(policy), np.random.default_rng(0)
     mission.step([(10, 19)], [sound(SHOAL, (10, 19), rng)])

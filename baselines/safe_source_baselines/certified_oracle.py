@@ -1,0 +1,70 @@
+"""A policy that is told the truth but must still prove its moves: the cost of proof."""
+
+import math
+
+import numpy as np
+
+from safe_source_env import Truth, View
+from safe_source_env.kernels import Array, Entry, Knowledge, agents_of, grid_of, refuge_of
+
+from .foresight.approach import Approach
+from .foresight.informed import Informed, Plan
+from .foresight.moves import certified_moves
+from .foresight.proof import margin_of, proof_widths, readings_to_prove, steps_to_enter
+from .foresight.timetable import Timetable, fine_of, frame_of, step_of, timetable_for
+
+
+class CertifiedOracle(Informed):
+    """Knows the true field and its future, but keeps to certified cells.
+
+    It takes the sources and ways that pay best, given the readings that each cell's proof will need.
+    """
+
+    def plan(self, view: View, truth: Truth) -> Plan:
+        return _Pursuit(view, truth) if view.rules.drifts else Approach(view, truth)
+
+
+class _Pursuit:
+    """On a moving field. A jumper plans as if it walked, since it too can prove only what is near."""
+
+    def __init__(self, view: View, truth: Truth) -> None:
+        self._timetable = timetable_for(
+            view, truth, lambda values, guards: _tolls(view.knowledge, values, guards), leaps=False
+        )
+
+    def next_cells(self, view: View) -> Array:
+        return _best_certified_moves(view.knowledge, self._timetable)
+
+
+@Entry
+def _tolls(known: Knowledge, values: Array, guards: Array) -> Array:
+    """What the wait for a cell's proof costs: each step of it could have been spent on the best cell."""
+    agents = agents_of(known)
+    tolls = np.empty((len(agents), *values.shape), np.float32)
+    for index, agent in enumerate(agents):
+        widths = proof_widths(known, agent)
+        for frame, own in enumerate(tolls[index]):
+            top = 0.0
+            for cell, guard in enumerate(guards[frame]):
+                readings = readings_to_prove(widths, margin_of(known, agent, guard))
+                own[cell] = steps_to_enter(known, agent, readings) - 1
+                top = max(top, values[frame, cell] if readings < math.inf else 0.0)
+            for cell in range(len(own)):
+                own[cell] *= top - values[frame, cell] if own[cell] < math.inf else 1.0
+    return tolls
+
+
+@Entry
+def _best_certified_moves(known: Knowledge, timetable: Timetable) -> Array:
+    """A cell that is certified against expectation is spared its fine."""
+    agents, step = agents_of(known), step_of(known, timetable)
+    cells, frame = np.empty((len(agents), 2), np.int64), frame_of(known, timetable, step)
+    for index, agent in enumerate(agents):
+        prospects, tolls = timetable.prospects[index, step], timetable.tolls[index, frame]
+        best, chosen = -math.inf, refuge_of(known, agent)
+        for cell in certified_moves(known, agent):
+            prospect = prospects[cell] + fine_of(timetable) * (tolls[cell] == math.inf)
+            if prospect > best:
+                best, chosen = prospect, cell
+        cells[index, 0], cells[index, 1] = divmod(chosen, grid_of(known)[1])
+    return cells

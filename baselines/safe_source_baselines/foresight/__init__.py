@@ -1,0 +1,1 @@
+"""Planning with the truth, for the two oracles."""

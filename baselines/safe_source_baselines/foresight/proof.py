@@ -1,0 +1,60 @@
+"""How many readings a cell will need before it is certified."""
+
+import math
+
+import numpy as np
+
+from safe_source_env.kernels import (
+    Array,
+    Knowledge,
+    Record,
+    half_width,
+    inline,
+    kernel,
+    safety_layer,
+    team_of,
+)
+
+_MOST_READINGS = 2000  # a cell that needs more is taken for unsafe
+_LUCK = 0.5  # standard deviations: a proof needs only the best bound so far, of any cell that will do
+
+
+@kernel
+def proof_widths(known: Knowledge, agent: Record) -> Array:
+    """The true margin that 1, 2, 3... readings in as many steps can prove, while more still help.
+
+    Under drift a mean lags by half of its readings, and the list ends at the width that can be kept up.
+    """
+    team, layer = team_of(known), safety_layer(known)
+    widths = np.empty(min(team.horizon + 1, _MOST_READINGS))
+    for index in range(len(widths)):
+        weight, lag = (index + 1) * agent.weight[layer], (1 + index / team.frame_steps) / 2
+        luck = _LUCK * team.noise[layer] / math.sqrt(weight)
+        widths[index] = max(half_width(known, layer, weight) - luck, 0.0) + lag * team.drift[layer]
+        if index and widths[index] >= widths[index - 1]:
+            return widths[:index]
+    return widths
+
+
+@inline
+def margin_of(known: Knowledge, agent: Record, guard: float) -> float:
+    """How far on the agent's safe side this value of the safety layer is."""
+    return float((agent.b * guard - team_of(known).c) / abs(agent.b))
+
+
+@inline
+def readings_to_prove(widths: Array, margin: float) -> float:
+    """Infinite if no number will do, as at a wall."""
+    if not margin >= widths[-1]:
+        return math.inf
+    too_few, enough = 0, 1 if margin >= widths[0] else len(widths)
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        too_few, enough = (too_few, middle) if margin >= widths[middle - 1] else (middle, enough)
+    return float(enough)
+
+
+@inline
+def steps_to_enter(known: Knowledge, agent: Record, readings: float) -> float:
+    """A walker reads `radius` cells of its way at once. A jumper leaps to the edge of its window instead."""
+    return max(1.0, readings if team_of(known).jumps else readings / agent.radius)
