@@ -56,7 +56,7 @@ class Frame:
         axes.add_collection(self._windows)
         [self._sources] = axes.plot(*source_cells(truth).T[::-1], markersize=2.4 * size, **_SOURCE)
         [self._agents] = axes.plot([], [], markersize=size, **_AGENT)
-        self._stranded = axes.plot([], [], ms=2 * size, **_STRANDED) if can_strand(view.rules) else []
+        self._stranded = axes.plot([], [], ms=2.8 * size, **_STRANDED) if can_strand(view.rules) else []
         [self._violators] = axes.plot([], [], markersize=1.7 * size, **_VIOLATOR)
         self._contours = _contours(axes, truth.field, *self._range) if self._shows_classes else []
         self._stack()
