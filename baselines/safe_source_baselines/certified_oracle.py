@@ -12,6 +12,9 @@ from .foresight.informed import Informed, Plan
 from .foresight.moves import certified_moves
 from .foresight.proof import margin_of, proof_widths, readings_to_prove, steps_to_enter
 from .foresight.timetable import Timetable, fine_of, frame_of, step_of, timetable_for
+from .planning.escape import keep_ways_out
+
+_RESERVE = 1.0  # drifts of margin, always within reach
 
 
 class CertifiedOracle(Informed):
@@ -33,7 +36,7 @@ class _Pursuit:
         )
 
     def next_cells(self, view: View) -> Array:
-        return _best_certified_moves(view.knowledge, self._timetable)
+        return keep_ways_out(view, _best_certified_moves(view.knowledge, self._timetable), _RESERVE)
 
 
 @Entry

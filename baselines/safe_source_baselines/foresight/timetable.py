@@ -2,7 +2,7 @@
 
 A *prospect* is the most that an agent can earn from a step on, if that step ends on a given cell. A *toll* is
 what it costs to enter a cell, and is infinite where the agent must not stand. Agents plan in turn, each on
-what its teammates' ways leave of every source.
+what its teammates' ways leave of every source. The order matters, so several are tried.
 """
 
 import math
@@ -29,7 +29,7 @@ from safe_source_env.kernels import (
 from .informed import guard_of, values_of
 from .moves import open_moves
 
-_ROUNDS = 2  # in the second, the first to plan can answer the others
+_LEADERS = 3  # how many agents get to plan first, each before the others in two orders
 _BYTES_PER_FRAME = 28  # for each cell and agent, at most
 
 
@@ -81,13 +81,25 @@ def fine_of(timetable: Timetable) -> float:
     return float(timetable.ways.shape[1] + 1)
 
 
-@Entry
 def _plan(known: Knowledge, timetable: Timetable) -> None:
-    agents = agents_of(known)
-    for turn in range(_ROUNDS * len(agents) - 1):
-        index = turn % len(agents)
+    """The best order's ways are kept. Then all plan once more, so that the first can answer the last."""
+    team, trials = np.arange(len(timetable.ways)), {}
+    orders = [np.roll(team, -leader)[::way] for leader in team[:_LEADERS] for way in (1, -1)]
+    for order in np.unique(orders, axis=0):
+        timetable.ways.fill(NOBODY)
+        trials[_plan_in_turn(known, timetable, order)] = order, timetable.ways.copy()
+    order, timetable.ways[:] = trials[max(trials)]
+    _plan_in_turn(known, timetable, order)
+
+
+@Entry
+def _plan_in_turn(known: Knowledge, timetable: Timetable, order: Array) -> float:
+    """Returns the sum of what each agent adds to the ways that were laid before its own."""
+    added = 0.0
+    for index in order:
         _fill_prospects(known, timetable, index)
-        _trace_way(known, timetable, index, cell_of(known, agents[index]))
+        added += _trace_way(known, timetable, index, cell_of(known, agents_of(known)[index]))
+    return added
 
 
 @kernel
@@ -172,10 +184,13 @@ def _fill_best_nearby(later: Array, fees: Array, bordered: Array, out: Array) ->
 
 
 @kernel
-def _trace_way(known: Knowledge, timetable: Timetable, index: int, here: int) -> None:
+def _trace_way(known: Knowledge, timetable: Timetable, index: int, here: int) -> float:
+    """Returns the prospect of the whole way."""
+    whole = 0.0
     for step, prospects in enumerate(timetable.prospects[index]):
         tolls, best = timetable.tolls[index, frame_of(known, timetable, step)], prospects[here]
         for cell in open_moves(known, here, timetable.leaps):
             if prospects[cell] - _fee(tolls[cell]) > best:
                 best, here = prospects[cell] - _fee(tolls[cell]), cell
-        timetable.ways[index, step] = here
+        timetable.ways[index, step], whole = here, whole if step else best
+    return whole
