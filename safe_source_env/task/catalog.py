@@ -159,7 +159,14 @@ _builtin(
 _builtin(
     "moving-ceiling-v0",
     "Moving sources under a dose limit: danger comes to the agent",
-    lambda: Scenario(field=MovingPeaks(spacing=14), drift=3, frame_steps=10, b=Uniform(-1.25, -0.8), c=-70),
+    lambda: Scenario(
+        field=MovingPeaks(spacing=14, speeds=(0.25, 0.35)),
+        drift=4,
+        frame_steps=10,
+        noise_variance=9,
+        b=Uniform(-1.25, -0.8),
+        c=-70,
+    ),
 )
 _builtin(
     "tide-v0",
