@@ -3,31 +3,48 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 import safe_source_env as sse
 from safe_source_env.rendering import draw_frame, legend_handles
+from safe_source_env.rendering.cells import source_cells
+from safe_source_env.task.scenario import moves
 
-UNSAFE = "#D55E00"
+UNSAFE, UNSAFE_AT_TIMES, TRACK = "#D55E00", "#F6C3A0", "#FF3DB5"
+
+
+def draw_scenario(axes: Axes, name: str) -> None:
+    env = sse.parallel_env(name)
+    env.reset(seed=2)
+    truth = env.truth()
+    draw_frame(axes, env.view(), truth, show="field")
+    unsafe = np.array([~frame.safe.all(axis=0) & ~np.isnan(frame.field) for frame in truth.frames])
+    for cells, color in (unsafe.any(axis=0), UNSAFE_AT_TIMES), (unsafe.all(axis=0), UNSAFE):
+        axes.imshow(
+            np.where(cells, 1, np.nan), ListedColormap([color]), aspect="auto", interpolation="nearest"
+        )
+    if moves(truth.scenario.field):
+        track = np.vstack([source_cells(frame) for frame in truth.frames])
+        axes.plot(*track.T[::-1], ".", color=TRACK, markersize=3, zorder=1)
+    axes.set_title(name)
+
 
 if __name__ == "__main__":
-    figure = Figure((12, 5.6), layout="constrained")
-    for name, axes in zip(sse.scenario_names(), figure.subplots(2, 5).flat, strict=True):
-        env = sse.parallel_env(name)
-        env.reset(seed=2)
-        truth = env.truth()
-        draw_frame(axes, env.view(), truth, show="field")
-        unsafe = ~truth.safe.all(axis=0) & ~np.isnan(truth.field)
-        axes.imshow(
-            np.where(unsafe, 1, np.nan), ListedColormap([UNSAFE]), aspect="auto", interpolation="nearest"
-        )
-        axes.set_title(name)
-    marks = [handle for handle in legend_handles() if handle.get_label() in ("agent", "source")]
-    figure.legend(
-        handles=[*marks, Patch(color=UNSAFE, label="unsafe for some agent")],
-        loc="outside lower center",
-        ncols=3,
-    )
+    figure = Figure((12, 7.8), layout="constrained")
+    panels, names = list(figure.subplots(3, 5).flat), sse.scenario_names()
+    for index, name in enumerate(names):
+        draw_scenario(panels[index], name)
+    for axes in panels[len(names) :]:
+        axes.set_axis_off()
+    key = [
+        *(handle for handle in legend_handles() if handle.get_label() in ("agent", "source")),
+        Line2D([], [], color=TRACK, marker=".", linestyle="none", label="source at a later step"),
+        Patch(color=UNSAFE, label="unsafe for some agent"),
+        Patch(color=UNSAFE_AT_TIMES, label="unsafe at times"),
+    ]
+    panels[len(names)].legend(handles=key, loc="center left", frameon=False, fontsize=11)
     figure.savefig(Path(__file__).parent.parent / "docs/images/scenarios.png", dpi=80)
