@@ -116,4 +116,5 @@ class World(Bundle):
     best: Array  # (agents,) PLACEMENT, one that reaches F*
     fields: Array  # (layers, H, W) float64, NaN at walls
     labels: Array  # (H, W) int32, -1 at walls
+    summits: Array  # int32: how many sources there are, and then each one's highest cell
     sensed: Array  # (layers, rows, cols) reals: the fields again, with the belief's border of NaN

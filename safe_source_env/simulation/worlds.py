@@ -10,7 +10,6 @@ from ..core.belief.cells import with_border
 from ..core.jit.bundles import zeros
 from ..core.levels.assignment import table_size
 from ..core.levels.drawing import AGENT_PLAN, LevelPlan
-from ..core.levels.survey import UNLABELLED
 from ..core.scoring import REWARDS
 from ..core.state import CLAIM, FIELD, GAME, HAZARD, NOBODY, PAINTER, PLACEMENT, TALLY, World
 from ..core.step import PHASES
@@ -95,6 +94,7 @@ def _maps_layout(rules: Rules) -> dict[str, tuple[tuple[int, ...], Any]]:
     return {
         "fields": ((len(rules.layers), *rules.shape), np.float64),
         "labels": (rules.shape, np.int32),
+        "summits": ((1 + math.prod(rules.shape),), np.int32),
         "sensed": ((len(rules.layers), *bordered), PRECISIONS[rules.precision]),
     }
 
@@ -121,10 +121,7 @@ def allocate_worlds(scenario: Scenario, rules: Rules, num_envs: int) -> World:
     batch["claims"]["label"], batch["sensed"][:] = NOBODY, math.nan
     batch["painters"]["moves"] = [moves(layer) for layer in scenario.layers if painters]
     if not painters:
-        batch["fields"][0], batch["labels"][0] = (
-            np.where(scenario.walls, np.nan, np.array(scenario.layers)),
-            UNLABELLED,
-        )
+        batch["fields"][0] = np.where(scenario.walls, np.nan, np.array(scenario.layers))
         batch["sensed"][0] = [with_border(layer, int(rules.radii.max())) for layer in batch["fields"][0]]
     return World(batch)
 

@@ -75,7 +75,7 @@ class Belief:
             if given is not None:
                 windows[rules.layer(bool(is_hazard))] = as_readings(rules, given, windows.shape[1:])
         layers, agents, *places = np.nonzero(~np.isnan(windows))
-        read = cells[agents] + np.transpose(places) - rules.radii.max()
+        read = cells[agents] + np.transpose(places) - int(rules.radii.max())
         usable = ((read >= 0) & (read < rules.shape)).all(axis=1)
         usable[usable] = ~rules.walls[read[usable, 0], read[usable, 1]]
         values = windows[layers, agents, *places]

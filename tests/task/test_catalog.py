@@ -19,6 +19,9 @@ PINNED = {
     "swarm-v0": (2558652397, 2126195.247, 403.8332902, 41733.02032),
     "seabed-v0": (1553202323, 64972.13115, 139.2107728, 5645.301571),
     "terrain-v0": (1958603978, 77371.23354, 87.95751864, 7004.316813),
+    "moving-peaks-v0": (1615290582, 65491.79126, 38.31048224, 6990.4918),
+    "moving-ceiling-v0": (743236527, 60846.93416, 34.5065512, 7360.868372),
+    "tide-v0": (4038571554, 76093.69846, 45.89608675, 5484.482661),
 }
 
 
@@ -46,7 +49,7 @@ def test_the_best_is_within_reach_but_not_by_climbing(name):
     oracle, climber = (
         sse.evaluate(policy, name, 20, split="tune").episodes for policy in ("oracle", "climber")
     )
-    assert oracle.normalized_regret.mean() < 0.03
+    assert oracle.normalized_regret.mean() < (0.06 if sse.get_scenario(name).is_moving else 0.03)
     assert not oracle.violations.any()
     assert climber.normalized_regret.mean() > 0.15
 

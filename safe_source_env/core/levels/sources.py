@@ -24,19 +24,23 @@ def root_of(parents: Array, child: Any) -> Any:
 
 
 @kernel
-def label_cells(field: Array, labels: Array) -> None:
-    """The paper's objective: each cell is its own source."""
+def label_cells(field: Array, labels: Array) -> Array:
+    """The paper's objective: each cell is its own source. Returns the labels, flat."""
     height, width = field.shape
+    cells = np.empty(field.size, np.int32)
     for row in range(height):
         for col in range(width):
             labels[row, col] = -1 if math.isnan(field[row, col]) else row * width + col
+            cells[row * width + col] = labels[row, col]
+    return cells
 
 
 @kernel
-def label_sources(field: Array, min_prominence: float, labels: Array) -> None:
+def label_sources(field: Array, min_prominence: float, labels: Array) -> Array:
     """Label each cell with the peak that it climbs to, counting from 0; NaN cells get -1.
 
     A peak that stands less than `min_prominence` above a saddle joins the source across that saddle.
+    Returns each source's highest cell, flat; the first, if several are.
     """
     height, width = field.shape
     stride = width + 2
@@ -57,11 +61,18 @@ def label_sources(field: Array, min_prominence: float, labels: Array) -> None:
     for summit in summits:
         if uphill[summit] == summit:
             numbers[summit], count = count, count + 1
+    highest = np.empty(count, np.int32)
+    for source in range(count):
+        highest[source] = 0  # on the border
     for summit in summits:
-        numbers[summit] = numbers[root_of(uphill, summit)]
+        source = numbers[summit] = numbers[root_of(uphill, summit)]
+        highest[source] = summit if heights[summit] > heights[highest[source]] else highest[source]
+    for source in range(count):
+        highest[source] = (highest[source] // stride - 1) * width + highest[source] % stride - 1
     for row in range(height):
         for col in range(width):
             labels[row, col] = item(numbers, item(uphill, (row + 1) * stride + col + 1))
+    return highest
 
 
 @kernel

@@ -8,23 +8,23 @@ from ...support.arrays import Array
 from ..belief.cells import safety_layer
 from ..jit.compiling import Entry, inline, kernel
 from ..jit.lanes import LANES, between, bits_of, load
-from ..jit.scalars import item, lowest_bit
+from ..jit.scalars import copy_items, item, lowest_bit
 from ..scoring import is_safe, value_of
 from ..state import FIELD, NOBODY, Knowledge, World
 from .assignment import assign, no_options, offer
 from .sources import label_cells, label_sources
 
-UNLABELLED = -2  # in the first label of a fixed field that no level has used yet
-
 
 @Entry
 def survey(known: Knowledge, world: World, is_new: bool) -> None:
-    """Label a field that `is_new`, and place the team on it."""
-    if is_new or item(world.labels, 0) == UNLABELLED:
+    """Label a field that `is_new`, or a fixed one that no level has used yet, and place the team on it."""
+    if is_new or world.summits[0] == 0:
         if known.team.by_source:
-            label_sources(world.fields[FIELD], known.team.min_prominence, world.labels)
+            summits = label_sources(world.fields[FIELD], known.team.min_prominence, world.labels)
         else:
-            label_cells(world.fields[FIELD], world.labels)
+            summits = label_cells(world.fields[FIELD], world.labels)
+        copy_items(summits, 0, world.summits, 1, len(summits))
+        world.summits[0] = len(summits)
     options = _best_options(known, world)
     choices, world.game.best_value = assign(options), 0.0
     for index in range(len(choices)):
@@ -38,13 +38,9 @@ def survey(known: Knowledge, world: World, is_new: bool) -> None:
 @kernel
 def _best_options(known: Knowledge, world: World) -> Array:
     """For each agent, the highest safe cells of the best sources."""
-    team, guard, count = known.team, safety_layer(known) * world.labels.size, np.int32(0)
-    for cell in range(world.labels.size):
-        count = item(world.labels, cell) if item(world.labels, cell) > count else count
-    options, highest = no_options(len(known.agents)), np.empty(count + 1)
-    summits, cells = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
-    _find_highest(world, 0, 1.0, -math.inf, highest, summits)
-    searched_b = math.nan
+    team, summits, searched_b = known.team, world.summits[1 : 1 + world.summits[0]], math.nan
+    options, guard = no_options(len(known.agents)), safety_layer(known) * world.labels.size
+    highest, cells = np.empty(len(summits)), np.empty(len(summits), np.int32)
     for index in range(len(known.agents)):
         b, all_safe = known.agents[index].b, True
         for summit in summits:
