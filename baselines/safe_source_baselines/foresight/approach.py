@@ -26,7 +26,6 @@ from safe_source_env.kernels import (
     means_of,
     no_options,
     offer,
-    refuge_of,
     safety_layer,
     span,
     team_of,
@@ -83,7 +82,7 @@ def _advance(known: Knowledge, prospects: Array, cells: Array) -> tuple[bool, bo
         moves = certified_moves(known, agent)
         if not team_of(known).by_source:
             moves = _without(moves, cells[:index], cols)
-        cell = best_move(moves, prospects[index], refuge_of(known, agent))
+        cell = best_move(moves, prospects[index], cell_of(known, agent))
         on_course &= prospects[index, cell] > -math.inf
         arrived &= prospects[index, cell] == 0
         cells[index, 0], cells[index, 1] = divmod(cell, cols)
@@ -178,7 +177,7 @@ def _fill_prospects(
     if top > 0:
         _spread(known, agent, steps, _step_losses(top, earnings), losses, here)
     else:
-        losses[refuge_of(known, agent)] = 0.0
+        losses[here] = 0.0
     for cell in range(len(out)):
         out[cell] = -losses[cell]
 

@@ -1,0 +1,135 @@
+"""The two yardsticks: `oracle` on moving fields, and `certified-oracle` on all."""
+
+import numpy as np
+import pytest
+
+import safe_source_env as sse
+from boards import SCENARIO_IDS, board, random_scenario
+from safe_source_baselines import CertifiedOracle
+from safe_source_env.support import memory
+
+MOVING = ["moving-peaks", "moving-ceiling", "tide"]
+both_oracles = pytest.mark.parametrize("policy", ["oracle", "certified-oracle"])
+both_moves = pytest.mark.parametrize("moves", ["walk", "jump"])
+
+
+def scores(policy, scenario, episodes=1, **settings):
+    return sse.evaluate(policy, scenario, episodes, split="tune", **settings).episodes
+
+
+def corridor(frames, starts, **settings):
+    """One row of cells, with a frame for each step."""
+    stack = np.array(frames, float)[:, None]
+    return board(stack, [(0, start) for start in starts], max_cycles=len(frames) - 1, **settings).scenario
+
+
+def choices(env):
+    """Play an episode of the certified oracle. Yields each view, and the cells chosen at it."""
+    policy = CertifiedOracle()
+    policy.reveal(env.truth())
+    policy.reset(env.view(), np.random.default_rng(0))
+    while env.agents:
+        view = env.view()
+        cells = policy.act(view)
+        yield view, cells
+        env.step(env.actions_for(cells))
+
+
+def test_the_oracle_leaves_in_time_for_a_source_that_is_yet_to_rise():
+    frames = [[20, 10, 10, 10, 10]] * 6 + [[20, 10, 10, 10, 90]] * 4
+    assert scores("oracle", corridor(frames, [0])).regret[0] == 3 * 10
+
+
+def test_the_oracle_waits_for_a_way_to_open_and_is_not_caught_in_it():
+    shut, passable = [10, 0, 0, 90], [10, 5, 5, 90]
+    row = scores("oracle", corridor([shut, shut, passable, shut, passable, passable, shut, shut], [0])).iloc[
+        0
+    ]
+    assert (row.regret, row.violations) == (3 * 80 + 2 * 85, 0)
+
+
+def test_the_oracle_gives_up_any_value_to_avoid_a_violation():
+    frames = [[2, 2, 2, 99]] * 6 + [[2, 0, 0, 99], [2, 0, 0, 0]]
+    assert scores("oracle", corridor(frames, [3])).violations[0] == 0
+
+
+def test_where_no_cell_is_safe_the_oracle_violates_no_longer_than_it_must():
+    row = scores("oracle", corridor([[5, 9], [0, 0], [0, 0], [9, 0], [0, 9]], [0])).iloc[0]
+    assert (row.regret, row.violations) == (0, 2)
+
+
+@pytest.mark.parametrize("starts", [[1, 3], [3, 1]])
+def test_agents_share_out_moving_sources_whichever_is_listed_first(starts):
+    frames = [[50, 10, 5, 10, 90], [51, 10, 5, 10, 91]] * 20
+    assert scores("oracle", corridor(frames, starts)).regret[0] == 0
+
+
+@both_moves
+@pytest.mark.parametrize("scenario", MOVING)
+def test_the_oracle_follows_moving_sources_safely(scenario, moves):
+    episodes = scores("oracle", scenario, 2, moves=moves)
+    assert episodes.normalized_regret.mean() < {"walk": 0.1, "jump": 0.02}[moves]
+    assert not episodes.violations.any()
+
+
+@both_moves
+@pytest.mark.parametrize("scenario", ["paper", "ceiling", "hazard", *MOVING])
+def test_the_certified_oracle_takes_only_certified_moves_or_its_refuge(scenario, moves):
+    env = sse.parallel_env(scenario, moves=moves, max_cycles=150)
+    env.reset(seed=int(scores("climber", scenario, max_cycles=1).seed[0]))
+    assert_certified(env)
+
+
+def test_it_does_so_under_every_mix_of_settings():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        env = sse.parallel_env(random_scenario(rng))
+        env.reset(seed=0)
+        assert_certified(env)
+
+
+def assert_certified(env):
+    for view, cells in choices(env):
+        certified = view.certified[np.arange(len(cells)), *cells.T]
+        assert (certified | (view.stranded & (cells == view.refuges).all(axis=1))).all()
+        assert view.rules.moves == "jump" or np.abs(cells - view.positions).max() <= 1
+
+
+@pytest.mark.parametrize("wobble", [0, 0.01])
+def test_the_certified_oracle_goes_round_ground_that_is_slow_to_prove(wobble):
+    field = np.full((5, 9), 60.0)
+    field[:4, 3:6], field[0, 8] = 14, 100  # safe, but only by a margin that takes dozens of readings
+    frames = np.array([field, field + wobble]) if wobble else field
+    env = board(frames, [(0, 0)], c=10, noise_variance=25, max_cycles=60, min_prominence=0)
+    way = np.array([cells[0] for _, cells in choices(env)])
+    assert field[*way.T].min() == 60
+    assert way[20].tolist() == [0, 8]
+
+
+def test_the_certified_oracle_passes_over_a_source_that_it_could_not_prove_in_time():
+    field = [[70, 60, 10.1, 100]]
+    env = board(field, [(0, 1)], c=10, noise_variance=25, max_cycles=30)
+    assert [cells.tolist() for _, cells in choices(env)][-1] == [[0, 0]]
+
+
+@pytest.mark.parametrize("scenario", [name for name in SCENARIO_IDS if name != "swarm-v0"])
+def test_the_certified_oracle_beats_frontier(scenario):
+    informed, frontier = (scores(policy, scenario, 4) for policy in ("certified-oracle", "frontier"))
+    assert informed.regret.mean() < frontier.regret.mean()
+    assert not informed.violations.any()
+
+
+def test_under_a_moving_ceiling_proof_is_dear_but_strands_nobody():
+    free, proving = (scores(policy, "moving-ceiling", 4) for policy in ("oracle", "certified-oracle"))
+    assert 1.5 * free.regret.mean() < proving.regret.mean()
+    assert not proving.stranded.any()
+
+
+@both_oracles
+def test_a_plan_that_cannot_fit_in_memory_is_refused(policy, monkeypatch):
+    env, oracle = sse.parallel_env("moving-peaks"), sse.load_policy(policy)
+    env.reset(seed=0)
+    oracle.reveal(env.truth())
+    monkeypatch.setattr(memory, "machine_memory", lambda: 10 * 2**20)
+    with pytest.raises(ValueError, match=r"3 agents .*GiB of memory"):
+        oracle.reset(env.view(), np.random.default_rng(0))
