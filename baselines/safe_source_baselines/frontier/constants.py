@@ -62,7 +62,34 @@ class Constants:
             raise ValueError(f"height_cap must be above {MOST_FAR_HEIGHT}, not {self.height_cap}")
 
     def as_record(self) -> Array:
-        return np.array([dataclasses.astuple(self)], _DTYPE)
+        dtype = record(*((field.name, "f8") for field in dataclasses.fields(self)))
+        return np.array([dataclasses.astuple(self)], dtype)
 
 
-_DTYPE = record(*((field.name, "f8") for field in dataclasses.fields(Constants)))
+@dataclasses.dataclass(frozen=True)
+class MovingConstants(Constants):
+    """Those that are added where a layer drifts. *Staleness* is the most height that drift can have moved."""
+
+    # The chart of a moving field.
+    fresh_staleness: float = 0.08  # up to this, a cell is taken to be as the belief has it
+    carry_radius: float = 0.5  # in length scales: how far a change is carried over to stale ground
+    carry_damping: float = 0.1  # the share of fresh ground round a cell at which it gets half the change
+    beside_staleness: float = 0.03  # over that share: the most staleness left beside fresh ground
+    summit_doubt: float = 0.9  # in far deviations: the least sure forecast that may raise an unread summit
+    fading_rate: float = 0.2  # for each unit of staleness, how fast a cell fades to the chart's mean
+
+    # The promise of stale ground.
+    change_share: float = 0.4  # the share of its staleness by which ground of height 1 usually changes
+    low_ground_height: float = 0.6  # added to each height in that, since a source may come to low ground
+    lasting_staleness: float = 1.4  # a find is expected to pay for as long as this takes to build up
+    moving_target_share: float = 0.1  # in place of `min_target_share`, since sources wane
+
+    # The choice of homes.
+    move_way_weight: float = 1.5  # in place of `home_way_weight`
+    home_caution: float = 0.5  # deviations by which a stale home is taken to be lower than charted
+    perch_step_cost: float = 0.01  # the height that a step within one's own source must gain
+
+    # Safety.
+    hazard_optimism: float = 0.2  # the share of its bias by which stale ground is hoped to be safer
+    reserve_drifts: float = 3.0  # the margin of the ground to which an agent keeps a way out
+    shelter_drifts: float = 12.0  # the margin beyond which one shelter is no better than another

@@ -29,7 +29,7 @@ from ..planning.exploring import window_sums
 from ..planning.matching import assigned_cells, label_count
 from ..planning.routes import UNREACHABLE, steps_between
 from .forecast import Forecast
-from .travel import TICKS
+from .travel import TICKS, steady_width
 
 _FORESEEN = 0.7  # of the far deviation: forecasts surer than this help to tell which slopes are one source
 _NEAR_CEILING = 0.08  # an agent this close to its ceiling cannot gain
@@ -61,7 +61,7 @@ def share_out(
     known: Knowledge, forecast: Forecast, labels: Array, ways: Array, way_weight: float, stream: Array
 ) -> Array:
     """Each agent's home: the seen cell, in a source of its own, where it would earn most; or NOBODY."""
-    left, options, sources = _steps_left(known), no_options(len(ways)), label_count(labels)
+    left, options, sources = forecast.steps, no_options(len(ways)), label_count(labels)
     for index, way in enumerate(ways):
         gains, cells = np.zeros(sources), np.empty(sources, np.int64)
         for cell in range(len(way)):
@@ -76,13 +76,8 @@ def share_out(
     return assigned_cells(options, stream)
 
 
-@inline
-def _steps_left(known: Knowledge) -> int:
-    return int(max(team_of(known).horizon - team_of(known).step, 1))
-
-
 @kernel
-def stakes_of(forecast: Forecast, homes: Array) -> Array:
+def _stakes_of(forecast: Forecast, homes: Array) -> Array:
     """What each agent gives up while it is away: the height of its home."""
     stakes = np.zeros(len(homes))
     for index, home in enumerate(homes):
@@ -91,7 +86,7 @@ def stakes_of(forecast: Forecast, homes: Array) -> Array:
 
 
 @kernel
-def promise_of(
+def _promise_of(
     known: Knowledge, forecast: Forecast, labels: Array, ways: Array, homes: Array, constants: Record
 ) -> Array:
     """For each unseen cell, the expected gain in height from a source there, pooled with its neighbours."""
@@ -102,7 +97,7 @@ def promise_of(
             held[labels[home]] = team_of(known).by_source
     for cell, spread in enumerate(forecast.spreads):
         edge, height, cap = forecast.edges[cell], forecast.heights[cell], caps[cell]
-        bar = max(bars[cell], constants.min_target_share * cap)
+        bar = max(bars[cell], forecast.target_share * cap)
         if edge != NOBODY and held[labels[edge]] and height < forecast.heights[edge]:
             # The flank of a source that is held is no new source, however high it is.
             bar = max(bar, forecast.heights[edge]) + constants.flank_margin * max(
@@ -122,12 +117,12 @@ def _bars_and_caps(
     known: Knowledge, forecast: Forecast, ways: Array, homes: Array, way_weight: float
 ) -> tuple[Array, Array]:
     """For each cell, the least height that would bring some agent there, and the most that it could use."""
-    team, per_tick = team_of(known), way_weight / (TICKS * _steps_left(known))
+    team, per_tick = team_of(known), way_weight / (TICKS * forecast.steps)
     bars, caps = np.full(ways.shape[1], math.inf), np.zeros(ways.shape[1])
-    for index, stake in enumerate(stakes_of(forecast, homes)):
-        b, way, cap = agents_of(known)[index].b, ways[index], forecast.highest
-        if b < 0 and safety_layer(known) == FIELD:
-            ceiling = (team.c / b - team.background) / team.scale[FIELD]
+    for index, stake in enumerate(_stakes_of(forecast, homes)):
+        agent, way, cap = agents_of(known)[index], ways[index], forecast.highest
+        if agent.b < 0 and safety_layer(known) == FIELD:
+            ceiling = (team.c / agent.b - team.background - steady_width(known, agent)) / team.scale[FIELD]
             cap = min(cap, ceiling) if stake < ceiling - _NEAR_CEILING else 0.0
         for cell in range(len(bars) if stake < cap else 0):
             bar = stake + per_tick * way[cell]
@@ -154,6 +149,15 @@ class Prospects(NamedTuple):
     homes: Array  # (agents,)
     stakes: Array  # (agents,) the height of each home
     length: float
+    steps: int  # for how long a find pays
+
+
+@kernel
+def prospects_of(
+    known: Knowledge, forecast: Forecast, labels: Array, ways: Array, homes: Array, constants: Record
+) -> Prospects:
+    promise = _promise_of(known, forecast, labels, ways, homes, constants)
+    return Prospects(promise, ways, homes, _stakes_of(forecast, homes), forecast.length, forecast.steps)
 
 
 @kernel
@@ -207,7 +211,7 @@ def _best_errand(
     One pays if its promise, over the steps left, outweighs what the agent gives up. If a teammate with the
     stake `cheapest` is out already, going too must also be worth the difference.
     """
-    cols, left, here = grid_of(known)[1], _steps_left(known), cell_of(known, agents_of(known)[index])
+    cols, left, here = grid_of(known)[1], prospects.steps, cell_of(known, agents_of(known)[index])
     way, home, stake = prospects.ways[index], prospects.homes[index], prospects.stakes[index]
     walks_back = home != NOBODY and not team_of(known).jumps
     best, best_merit = NOBODY, 0.0

@@ -43,6 +43,8 @@ class Forecast(NamedTuple):
     length: float  # the distance over which the field changes, in cells
     deviation: float  # of far, unseen ground
     highest: float  # the highest height to hope for
+    target_share: float  # only heights above this share of what is hoped for count as a gain
+    steps: int  # for how long a find is expected to pay
 
 
 @kernel
@@ -75,7 +77,10 @@ def make_forecast(known: Knowledge, field: Evidence, constants: Record) -> Forec
             spreads[cell] = math.sqrt(
                 deviation**2 * unexplained + (plane.misfit + plane.doubt * (4 + gaps[cell])) * tie * tie
             )
-    return Forecast(forecast, spreads, edges, length, deviation, highest)
+    steps_left = int(max(team_of(known).horizon - team_of(known).step, 1))
+    return Forecast(
+        forecast, spreads, edges, length, deviation, highest, constants.min_target_share, steps_left
+    )
 
 
 @kernel

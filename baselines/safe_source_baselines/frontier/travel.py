@@ -30,6 +30,20 @@ _LONGEST_WAY = 2000  # steps
 _USUAL_READINGS = 10.0  # an interval is taken to narrow as 1 / √readings, and to be right at this many
 
 
+@inline
+def first_width_of(known: Knowledge, layer: int) -> float:
+    """About the half-width of a cell's interval after one reading."""
+    return half_width(known, layer, _USUAL_READINGS) * math.sqrt(_USUAL_READINGS)
+
+
+@inline
+def steady_width(known: Knowledge, agent: Record) -> float:
+    """The half-width at which a reading at every step only makes up for the safety layer's drift."""
+    team, guard = team_of(known), safety_layer(known)
+    drift = team.drift[guard] / team.frame_steps
+    return float(1.5 * (drift * first_width_of(known, guard) ** 2 / agent.weight[guard]) ** (1 / 3))
+
+
 @kernel
 def entry_costs(
     known: Knowledge, agent: Record, safety: Evidence, forecast: Forecast, constants: Record
@@ -39,7 +53,7 @@ def entry_costs(
     certified, costs = np.empty(size, np.bool_), np.empty(size, np.int32)
     fill_certified(known, agent, certified)
     side, limit = math.copysign(1.0, agent.b), team.c / agent.b
-    first_width = half_width(known, guard, _USUAL_READINGS) * math.sqrt(_USUAL_READINGS)
+    first_width, least_margin = first_width_of(known, guard), steady_width(known, agent)
     # A window reaches `radius` cells ahead, so each step reads that many cells of the way at once.
     per_weight = constants.wait_weight / (agent.weight[guard] * agent.radius)
     stride, free = (1 / agent.radius, 0.0) if team.jumps else (1.0, 1.0)
@@ -52,12 +66,12 @@ def entry_costs(
             hope = constants.safety_optimism * forecast.spreads[cell]
             margin = side * (background + height * scale - limit) + hope * scale
         else:  # an unseen hazard is hoped to be harmless
-            margin = side * (safety.means[cell] - limit) if weight > 0 else first_width / 2
+            margin = side * (safety.means[cell] - limit) if weight > 0 else least_margin + first_width / 2
         wait = ((first_width / margin) ** 2 - weight) * per_weight
         wait *= 1 + max(wait, 0.0) * wait_growth
         steps = free if certified[cell] else max(stride, wait)
         ticks = steps * TICKS * (1 - discount * min(max(height, 0.0), forecast.highest))
-        hopeful = (margin > 0) & (wait < _LONGEST_WAIT) & (not math.isnan(height))
+        hopeful = (margin > least_margin) & (wait < _LONGEST_WAIT) & (not math.isnan(height))
         costs[cell] = math.ceil(ticks) if certified[cell] | hopeful else UNREACHABLE
     return costs
 

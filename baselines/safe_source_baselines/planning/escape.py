@@ -31,15 +31,15 @@ from safe_source_env.kernels import (
     team_of,
 )
 
+from .episodic import certificates_expire
+
 NO_WAY_OUT = -1
 FOREVER = 1 << 30
 
 
 def keep_ways_out(view: View, cells: Array, reserve: float) -> Array:
     """The team's next cells, shaped (agents, 2), each replaced if it has no way out."""
-    rules = view.rules
-    expires = rules.drift if rules.hazard_variances is None else rules.hazard_drift
-    return _keep_ways_out(view.knowledge, cells, float(reserve)) if expires else cells
+    return _keep_ways_out(view.knowledge, cells, float(reserve)) if certificates_expire(view.rules) else cells
 
 
 @Entry

@@ -1,0 +1,88 @@
+"""What the team remembers between plans: where each agent is going, and by which way."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from safe_source_env import Rules
+from safe_source_env.kernels import (
+    NOBODY,
+    Array,
+    Knowledge,
+    agents_of,
+    cell_of,
+    grid_of,
+    inline,
+    kernel,
+    record,
+    team_of,
+)
+
+from ..planning.routes import new_stream, team_maps
+from .constants import Constants
+from .stepping import step_home, step_out
+from .travel import fill_ways
+
+_BUSY_STEPS = 2  # between plans while any walker is on its way; jumpers see more, and plan at every step
+_SEARCHED_CELLS = 3000  # by each agent at least; a large team shares out twice the grid
+_TRIP = record(("end", "i8"), ("expected", "i8"), ("planned", "i8"))
+
+
+class Memory(NamedTuple):
+    constants: Array  # (1,)
+    trips: Array  # (agents,) _TRIP: where its way ends, where it was last sent, and the step of the plan
+    goals: Array  # (agents,) the unseen or stale cell that it is making for, or NOBODY
+    ways: Array  # (agents, H * W) the cost of the way to each cell
+    parents: Array  # (agents, H * W) the cell before it on that way
+    stream: Array
+
+
+def new_memory(rules: Rules, constants: Constants, rng: np.random.Generator) -> Memory:
+    trips, maps = np.zeros(rules.num_agents, _TRIP), team_maps(rules, 2)
+    trips["expected"] = NOBODY
+    goals = np.full(rules.num_agents, NOBODY)
+    return Memory(constants.as_record(), trips, goals, maps[0], maps[1], new_stream(rng))
+
+
+@inline
+def plan_is_due(known: Knowledge, memory: Memory, settled_steps: int) -> bool:
+    """A plan lasts `settled_steps` once all are home, and ends at once if an agent has strayed."""
+    team, wait = team_of(known), settled_steps
+    for index, trip in enumerate(memory.trips):
+        if cell_of(known, agents_of(known)[index]) != trip.expected:
+            wait = 0
+        elif memory.ways[index, trip.end] > 0:
+            wait = min(wait, 1 if team.jumps else _BUSY_STEPS)
+    return bool(team.step - memory.trips[0].planned >= wait)
+
+
+@kernel
+def lay_ways(known: Knowledge, memory: Memory, index: int, costs: Array) -> None:
+    count, size = memory.ways.shape
+    budget = max(_SEARCHED_CELLS, 2 * size // count)
+    fill_ways(known, agents_of(known)[index], costs, budget, memory.ways[index], memory.parents[index])
+
+
+@inline
+def begin_trips(known: Knowledge, memory: Memory, homes: Array) -> None:
+    for index, trip in enumerate(memory.trips):
+        end = homes[index] if memory.goals[index] == NOBODY else memory.goals[index]
+        trip.end = cell_of(known, agents_of(known)[index]) if end == NOBODY else end
+        trip.planned = team_of(known).step
+
+
+@inline
+def next_cell(known: Knowledge, memory: Memory, index: int) -> int:
+    agent, end, parents = agents_of(known)[index], memory.trips[index].end, memory.parents[index]
+    if memory.goals[index] == NOBODY:
+        return step_home(known, agent, end, parents)
+    return step_out(known, agent, end, parents, memory.constants[0].sidestep_cost)
+
+
+@kernel
+def expected_cells(known: Knowledge, memory: Memory) -> Array:
+    """Where each agent is sent, shaped (agents, 2)."""
+    cells = np.empty((len(memory.trips), 2), np.int64)
+    for index, trip in enumerate(memory.trips):
+        cells[index, 0], cells[index, 1] = divmod(trip.expected, grid_of(known)[1])
+    return cells
