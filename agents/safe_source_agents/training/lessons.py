@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecEnvWrapper
 
-from safe_source_env import Policy
+from safe_source_env import Policy, Truth
 from safe_source_env.interfaces.batch import BatchEnv
 from safe_source_env.kernels import STAY
 from safe_source_env.policies.protocol import start
@@ -69,7 +69,7 @@ class Lessons(VecEnvWrapper):
     def reset(self) -> Array:
         self._observations, self.advice = self.venv.reset(), []
         batch = self.venv.batch
-        self._best_values = np.array([batch.truth(team).best_value for team in range(batch.num_envs)])
+        self._most = np.array([_most_value(batch.truth(team)) for team in range(batch.num_envs)])
         if self.teacher:
             self.teacher.reset()
         return self._observations
@@ -98,10 +98,16 @@ class Lessons(VecEnvWrapper):
         """Means over the episodes that have just ended."""
         info = self.venv.batch_info
         regrets, costs = info["episode_regret"][:, 0], info["episode_cost"].sum(axis=1)
-        most = self._best_values * self.venv.batch.max_cycles
         return {
             "regret": float(regrets.mean()),
-            "normalized_regret": float(np.mean(regrets / np.where(most > 0, most, 1))),
+            "normalized_regret": float(np.mean(regrets / np.where(self._most > 0, self._most, 1))),
             "cost": float(costs.mean()),
             "violation_share": float(np.mean(costs > 0)),
         }
+
+
+def _most_value(truth: Truth) -> float:
+    """The sum of each step's F*. The frames are replayed, since the batch drops its last as it resets."""
+    frames, scenario = truth.frames, truth.scenario
+    by_step = np.minimum(np.arange(1, scenario.max_cycles + 1) // scenario.frame_steps, len(frames) - 1)
+    return float(np.bincount(by_step) @ [frame.best_value for frame in frames])
