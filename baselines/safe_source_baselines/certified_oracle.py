@@ -10,8 +10,8 @@ from safe_source_env.kernels import Array, Entry, Knowledge, agents_of, grid_of,
 from .foresight.approach import Approach
 from .foresight.informed import Informed, Plan
 from .foresight.moves import certified_moves
-from .foresight.proof import margin_of, proof_widths, readings_to_prove, steps_to_enter
 from .foresight.timetable import Timetable, fine_of, frame_of, step_of, timetable_for
+from .foresight.tolls import proof_tolls
 from .planning.escape import keep_ways_out
 
 _RESERVE = 1.0  # drifts of margin, always within reach
@@ -32,29 +32,11 @@ class _Pursuit:
 
     def __init__(self, view: View, truth: Truth) -> None:
         self._timetable = timetable_for(
-            view, truth, lambda values, guards: _tolls(view.knowledge, values, guards), leaps=False
+            view, truth, lambda values, guards: proof_tolls(view.knowledge, values, guards), leaps=False
         )
 
     def next_cells(self, view: View) -> Array:
         return keep_ways_out(view, _best_certified_moves(view.knowledge, self._timetable), _RESERVE)
-
-
-@Entry
-def _tolls(known: Knowledge, values: Array, guards: Array) -> Array:
-    """What the wait for a cell's proof costs: each step of it could have been spent on the best cell."""
-    agents = agents_of(known)
-    tolls = np.empty((len(agents), *values.shape), np.float32)
-    for index, agent in enumerate(agents):
-        widths = proof_widths(known, agent)
-        for frame, own in enumerate(tolls[index]):
-            top = 0.0
-            for cell, guard in enumerate(guards[frame]):
-                readings = readings_to_prove(widths, margin_of(known, agent, guard))
-                own[cell] = steps_to_enter(known, agent, readings) - 1
-                top = max(top, values[frame, cell] if readings < math.inf else 0.0)
-            for cell in range(len(own)):
-                own[cell] *= top - values[frame, cell] if own[cell] < math.inf else 1.0
-    return tolls
 
 
 @Entry

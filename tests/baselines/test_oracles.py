@@ -133,3 +133,25 @@ def test_a_plan_that_cannot_fit_in_memory_is_refused(policy, monkeypatch):
     monkeypatch.setattr(memory, "machine_memory", lambda: 10 * 2**20)
     with pytest.raises(ValueError, match=r"3 agents .*GiB of memory"):
         oracle.reset(env.view(), np.random.default_rng(0))
+
+
+@both_oracles
+@both_moves
+@pytest.mark.parametrize(
+    "settings", [{"num_agents": 1}, {"num_agents": 7}, {"objective": "cells"}, {"max_cycles": 3}]
+)
+def test_both_play_other_teams_and_rules_on_a_moving_field(policy, moves, settings):
+    settings = {"max_cycles": 80, "moves": moves} | settings
+    informed, climber = (scores(name, "moving-peaks", 2, **settings) for name in (policy, "climber"))
+    assert informed.regret.sum() < climber.regret.sum()
+    assert not informed.violations.any()
+
+
+def test_the_certified_oracle_does_not_start_across_flats_that_are_about_to_dry():
+    """The flats can be crossed in the first frame only at a run, and their proof allows none."""
+    depths = np.full((3, 1, 12), 100.0)
+    depths[:, 0, 1:-1] = np.array([[35], [5], [-25]])
+    field = [[20] + [10] * 10 + [90]]
+    hazard = {"field": depths, "noise_variance": 1}
+    env = board(field, [(0, 0)], hazard=hazard, frame_steps=12, max_cycles=35)
+    assert not any(view.stranded.any() for view, _ in choices(env))

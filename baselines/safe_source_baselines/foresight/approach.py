@@ -35,7 +35,7 @@ from safe_source_env.kernels import (
 from ..planning.matching import label_count
 from .informed import guard_of, values_of
 from .moves import best_move, certified_moves
-from .proof import margin_of, proof_widths, readings_to_prove, steps_to_enter
+from .proof import highest_provable, margin_of, proof_widths, readings_to_prove, steps_to_enter
 
 _BYTES_PER_CELL = 16  # for each agent
 _PLAN_LIFE = 0.25  # of the steps so far
@@ -149,7 +149,7 @@ def _offer_sources(
     known: Knowledge, agent: Record, ground: _Ground, earnings: Array, steps: Array, options: Array
 ) -> None:
     """Offer each source at the most that the agent would earn in the rest of the episode by going there."""
-    top, losses = _highest(ground.values, steps), np.full(len(steps), math.inf)
+    top, losses = highest_provable(ground.values, steps), np.full(len(steps), math.inf)
     for cell in certified_moves(known, agent):
         losses[cell] = 0.0
     delays = _spread(known, agent, _step_losses(top, earnings), steps, losses, NOBODY)
@@ -170,7 +170,7 @@ def _fill_prospects(
     at_home, losses = np.empty(len(out)), np.full(len(out), math.inf)
     for cell in range(len(out)):
         at_home[cell] = earnings[cell] if labels[cell] == home else 0.0
-    top, left, here = _highest(at_home, steps), _steps_left(known), cell_of(known, agent)
+    top, left, here = highest_provable(at_home, steps), _steps_left(known), cell_of(known, agent)
     for cell in range(len(out)):
         if at_home[cell] > 0 and steps[cell] < math.inf:
             losses[cell] = (top - at_home[cell]) * left
@@ -180,15 +180,6 @@ def _fill_prospects(
         losses[here] = 0.0
     for cell in range(len(out)):
         out[cell] = -losses[cell]
-
-
-@kernel
-def _highest(values: Array, steps: Array) -> float:
-    """Of the cells that can be entered."""
-    highest = 0.0
-    for cell in range(len(values)):
-        highest = max(highest, values[cell] if steps[cell] < math.inf else 0.0)
-    return highest
 
 
 @kernel

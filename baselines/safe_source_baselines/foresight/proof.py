@@ -58,3 +58,12 @@ def readings_to_prove(widths: Array, margin: float) -> float:
 def steps_to_enter(known: Knowledge, agent: Record, readings: float) -> float:
     """A walker reads `radius` cells of its way at once. A jumper leaps to the edge of its window instead."""
     return max(1.0, readings if team_of(known).jumps else readings / agent.radius)
+
+
+@inline
+def highest_provable(values: Array, steps: Array) -> float:
+    """The highest value of a cell whose proof takes finitely many steps."""
+    highest = 0.0
+    for cell in range(len(values)):
+        highest = max(highest, values[cell] if steps[cell] < math.inf else 0.0)
+    return highest
