@@ -6,6 +6,7 @@ import pytest
 import safe_source_env as sse
 from boards import SCENARIO_IDS, board, random_scenario
 from safe_source_baselines import CertifiedOracle
+from safe_source_baselines.foresight.tolls import proof_tolls
 from safe_source_env.support import memory
 
 MOVING = ["moving-peaks", "moving-ceiling", "tide"]
@@ -147,11 +148,9 @@ def test_both_play_other_teams_and_rules_on_a_moving_field(policy, moves, settin
     assert not informed.violations.any()
 
 
-def test_the_certified_oracle_does_not_start_across_flats_that_are_about_to_dry():
-    """The flats can be crossed in the first frame only at a run, and their proof allows none."""
-    depths = np.full((3, 1, 12), 100.0)
-    depths[:, 0, 1:-1] = np.array([[35], [5], [-25]])
-    field = [[20] + [10] * 10 + [90]]
-    hazard = {"field": depths, "noise_variance": 1}
-    env = board(field, [(0, 0)], hazard=hazard, frame_steps=12, max_cycles=35)
-    assert not any(view.stranded.any() for view, _ in choices(env))
+def test_flats_that_are_about_to_dry_are_closed_but_for_their_edges():
+    depths = np.full((2, 1, 7), 100.0)
+    depths[:, 0, 1:-1] = [[30], [0]]
+    env = board(np.ones((1, 7)), [(0, 0)], hazard={"field": depths, "noise_variance": 1e-6}, frame_steps=10)
+    [tolls] = proof_tolls(env.view().knowledge, np.ones((2, 7), np.float32), depths[:, 0].copy())
+    assert np.isinf(tolls).tolist() == [[0, 0, 1, 1, 1, 0, 0], [0, 1, 1, 1, 1, 1, 0]]

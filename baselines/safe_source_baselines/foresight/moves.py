@@ -8,6 +8,7 @@ from safe_source_env.kernels import (
     Array,
     Knowledge,
     Record,
+    cell_of,
     fill_certified,
     grid_of,
     inline,
@@ -34,12 +35,13 @@ def open_moves(known: Knowledge, cell: int, leaps: bool) -> Array:
 @kernel
 def certified_moves(known: Knowledge, agent: Record) -> Array:
     (rows, cols), jumps = grid_of(known), team_of(known).jumps
-    moves, count = open_moves(known, agent.row * cols + agent.col, jumps), 0
+    moves, count = open_moves(known, cell_of(known, agent), jumps), 0
     certified = np.empty(rows * cols if jumps else 0, np.bool_)
     if jumps:
         fill_certified(known, agent, certified)
     for cell in moves:
-        moves[count], count = cell, count + (certified[cell] if jumps else is_certified(known, agent, cell))
+        if certified[cell] if jumps else is_certified(known, agent, cell):
+            moves[count], count = cell, count + 1
     return moves[:count]
 
 

@@ -32,10 +32,10 @@ def _close_traps(known: Knowledge, waits: Array, next_waits: Array) -> None:
     """Close the cells that the next frame will cut off, since an agent may run late in crossing them."""
     for cell in range(len(waits)):
         if waits[cell] < math.inf and next_waits[cell] == math.inf:
-            has_exit = False
+            quickest_exit = math.inf
             for other in open_moves(known, cell, False):
-                has_exit |= next_waits[other] < math.inf
-            waits[cell] = waits[cell] if has_exit else math.inf
+                quickest_exit = min(quickest_exit, float(next_waits[other]))
+            waits[cell] = waits[cell] if quickest_exit < math.inf else math.inf
 
 
 @inline
