@@ -1,18 +1,23 @@
-"""Search for the frontier policy's one set of constants, on tuning seeds: python benchmarks/tune_frontier.py
+"""Search for the frontier policy's one set of constants, on tuning seeds, and print them.
 
-An evolution strategy in the logarithms of the constants, from their defaults. Each pair of opposite changes
-meets the same fresh levels, and the centre moves toward the better. It prints the constants as it goes.
+python benchmarks/tune_frontier.py static
+python benchmarks/tune_frontier.py moving
 """
 
 import dataclasses
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 import typer
+from tune import ROUNDS, Settings, grid, halve
 
 import safe_source_env as sse
 from safe_source_baselines.frontier import Frontier
 from safe_source_baselines.frontier.constants import Constants
+from safe_source_env.evaluation.episodes import run_episodes
+from safe_source_env.task.catalog import get_scenario
+from safe_source_env.task.seeds import episode_seeds
 
 EPISODES = {"peaks": 10, "peaks-jump": 8, "swarm": 1, "paper": 2, "seabed": 2}  # for a candidate; others 4
 SPREAD, PAIRS = 0.4, 6
@@ -25,25 +30,44 @@ NARROW = {
     "length_factor": 0.3,
     "prior_height": 0.5,
 }
+MOVING_CANDIDATES = grid(
+    carry_radius=(0.3, 0.5),
+    change_share=(0.25, 0.4),
+    moving_prominence_factor=(1.6, 2.4),
+    reserve_drifts=(3, 4),
+)
+
+app = typer.Typer(add_completion=False)
+
+
+def scenarios(*, moving: bool) -> list[str]:
+    return [
+        name.removesuffix("-v0") for name in sse.scenario_names() if get_scenario(name).is_moving == moving
+    ]
 
 
 def regrets(constants: dict[str, float], seed: int) -> np.ndarray:
-    policy, names = Frontier(**constants), [name.removesuffix("-v0") for name in sse.scenario_names()]
+    policy, names = Frontier(**constants), scenarios(moving=False)
     runs = (sse.evaluate(policy, name, EPISODES.get(name, 4), seed, split="tune") for name in names)
     return np.array([run.episodes.normalized_regret.mean() for run in runs])
 
 
-def main(
+@app.command()
+def static(
     generations: Annotated[int, typer.Option()] = 20,
     rate: float = 3.0,
     seed: Annotated[int, typer.Option()] = 0,
 ) -> None:
+    """An evolution strategy in the logarithms of `Constants`, from their defaults, on the static scenarios.
+
+    Each pair of opposite changes meets the same fresh levels, and the centre moves toward the better.
+    """
     defaults, rng = dataclasses.asdict(Constants()), np.random.default_rng(seed)
     centre, spread = (
         np.log(list(defaults.values())),
         SPREAD * np.array([NARROW.get(name, 1) for name in defaults]),
     )
-    weights = np.array([1 + (name in ("peaks-v0", "peaks-jump-v0")) for name in sse.scenario_names()])
+    weights = np.array([1 + (name in ("peaks", "peaks-jump")) for name in scenarios(moving=False)])
     history = []
     for _ in range(generations):
         changes, scores = rng.choice([-1, 1], (PAIRS, len(centre))), []
@@ -62,5 +86,23 @@ def main(
         )
 
 
+@app.command()
+def moving() -> None:
+    """Successive halving with a rival's budget on each moving scenario, but one winner for them all.
+
+    An episode with a stranded agent counts against the δ budget, as one with a violation does.
+    """
+    tasks = {name: get_scenario(name) for name in scenarios(moving=True)}
+
+    def play(settings: Settings, episodes: range) -> pd.DataFrame:
+        policy, seeds = Frontier(**settings), episode_seeds(0, episodes, "tune")
+        rows = pd.concat({name: run_episodes(policy, task, seeds).episodes for name, task in tasks.items()})
+        return rows.assign(regret=rows.normalized_regret, violations=rows.violations + rows.stranded)
+
+    settings, rows = halve(MOVING_CANDIDATES, play, ROUNDS, min(task.delta for task in tasks.values()))
+    print(settings)
+    print(rows.assign(at_risk=rows.violations > 0).groupby(level=0)[["regret", "at_risk"]].mean().round(4))
+
+
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -114,3 +114,53 @@ def test_ways_are_the_cheapest():
 def test_bad_constants_are_named(constants, message):
     with pytest.raises(ValueError, match=message):
         Frontier(**constants)
+
+
+def bell(col, top):
+    rows, cols = np.indices((15, 45))
+    return top * np.exp(-((rows - 7) ** 2 + (cols - col) ** 2) / 40)
+
+
+def positions_on(frames, start, **settings):
+    settings = {"b": 1, "c": -1000, "noise_variance": 4, "scale": 100, "background": 0} | settings
+    env = sse.parallel_env(
+        field=np.array(frames),
+        frame_steps=10,
+        max_cycles=10 * len(frames),
+        num_agents=1,
+        starts=[start],
+        **settings,
+    )
+    return positions_of(env)[:, 0]
+
+
+@pytest.mark.parametrize("drift", [4, 60])
+def test_it_follows_a_source_that_moves(drift):
+    positions = positions_on([bell(8 + 0.3 * frame, 90) for frame in range(80)], (7, 8), drift=drift)
+    assert np.median(positions[-50:], axis=0) == pytest.approx((7, 31), abs=2)
+
+
+def test_it_looks_again_at_a_source_that_was_faint():
+    frames = [bell(12, 35) + bell(30, np.clip(4 * (frame - 15), 15, 95)) for frame in range(80)]
+    positions = positions_on(frames, (7, 30))
+    assert np.median(positions[80:150], axis=0) == pytest.approx((7, 12), abs=2)
+    assert np.median(positions[-50:], axis=0) == pytest.approx((7, 30), abs=2)
+
+
+def test_it_leaves_the_flats_before_the_tide_does():
+    """The source lies far out on flats that all dry at once, so no neighbour there is any safer."""
+    tide = 2 + 2 * np.cos(2 * np.pi * np.arange(61) / 30)
+    depths = np.where(np.indices((15, 45))[1] < 20, 30.0, 1.0) + tide[:, None, None]
+    hazard = sse.Hazard(depths, noise_variance=0.01, scale=10)
+    positions = positions_on([bell(32, 100)] * 60, (7, 18), hazard=hazard, c=2)
+    assert positions[[50, 300], 1].min() > 28
+    assert positions[[150, 450], 1].max() < 20
+
+
+@pytest.mark.parametrize("name", ["moving-peaks", "moving-ceiling", "tide"])
+def test_it_has_less_regret_than_a_climber_where_things_move(name):
+    ours, theirs = (
+        sse.evaluate(policy, name, 4, split="tune").episodes for policy in ("frontier", "climber")
+    )
+    assert ours.regret.mean() < 0.8 * theirs.regret.mean()
+    assert not ours.violations.any()

@@ -11,21 +11,20 @@ import numpy as np
 
 from safe_source_env.kernels import (
     FIELD,
-    NOBODY,
     Array,
     Knowledge,
     Record,
     agents_of,
     biases_of,
+    cell_of,
     kernel,
     record,
-    safety_layer,
     team_of,
 )
 from safe_source_env.team.estimates import Evidence
 
-from ..planning.exploring import window_sums
-from .forecast import Forecast, make_forecast
+from ..planning.exploring import clear_window, window_sums
+from .forecast import Forecast
 
 _REVISION = record(("step", "i8"), ("length", "f8"))
 
@@ -44,6 +43,8 @@ def blank_chart(size: int) -> Chart:
 def revise(known: Knowledge, chart: Chart, field: Evidence, constants: Record) -> None:
     """Copy the fresh cells from the belief, and shift the stale ones near them by as much as they changed."""
     team, biases, last = team_of(known), biases_of(known, FIELD), chart.revised[0]
+    for agent in agents_of(known):  # however fast the drift, nothing is fresher than what is being read
+        clear_window(known, biases, cell_of(known, agent), agent.radius)
     scale, fresh, changes = team.scale[FIELD], np.zeros(len(biases)), np.zeros(len(biases))
     total, seen = 0.0, 0
     for cell, value in enumerate(chart.values):
@@ -69,6 +70,7 @@ def revise(known: Knowledge, chart: Chart, field: Evidence, constants: Record) -
 
 @kernel
 def _blurred(known: Knowledge, values: Array, radius: int) -> Array:
+    """A weighted mean round each cell, whose weights fall to nothing beyond twice the radius."""
     blurred = window_sums(known, window_sums(known, values, radius), radius)
     for cell in range(len(blurred)):
         blurred[cell] /= (2 * radius + 1) ** 4
@@ -88,34 +90,3 @@ def with_doubt(known: Knowledge, chart: Chart, forecast: Forecast, constants: Re
     lasting = constants.lasting_staleness * team.scale[FIELD] / team.drift[FIELD] * team.frame_steps
     steps = int(max(min(forecast.steps, lasting), 1))
     return Forecast(forecast.heights, spreads, *forecast[2:-2], constants.moving_target_share, steps)
-
-
-@kernel
-def with_summits(
-    known: Knowledge, chart: Chart, field: Evidence, charted: Forecast, constants: Record
-) -> Forecast:
-    """What sources are told apart by. Where fresh ground rises above a ceiling, its slope is carried on.
-
-    Nobody can read such a summit again. Left as low as it once was, it would make two sources of its sides.
-    """
-    team, ceiling = team_of(known), math.inf
-    for agent in agents_of(known):
-        if agent.b < 0 and safety_layer(known) == FIELD:
-            ceiling = min(ceiling, team.c / agent.b)
-    if ceiling == math.inf:
-        return charted
-    weights, heights, spreads = (
-        np.empty(len(field.weights)),
-        np.empty(len(field.weights)),
-        np.empty(len(field.weights)),
-    )
-    for cell, weight in enumerate(field.weights):
-        weights[cell] = weight if chart.staleness[cell] == 0 else 0.0
-    beyond = make_forecast(known, Evidence(field.means, weights), constants)
-    for cell, edge in enumerate(beyond.edges):
-        heights[cell], spreads[cell] = charted.heights[cell], charted.spreads[cell]
-        if edge != NOBODY and field.means[edge] > ceiling:
-            rising = beyond.heights[cell] > max(beyond.heights[edge], heights[cell])
-            if rising and beyond.spreads[cell] < constants.summit_doubt * beyond.deviation:
-                heights[cell], spreads[cell] = beyond.heights[cell], 0.0
-    return Forecast(heights, spreads, *charted[2:])

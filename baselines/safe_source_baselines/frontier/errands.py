@@ -41,7 +41,7 @@ _EXCESS = np.exp(-(_Z**2) / 2) / math.sqrt(2 * math.pi) + _Z * np.array(
 
 
 @kernel
-def find_sources(known: Knowledge, forecast: Forecast, constants: Record) -> Array:
+def find_sources(known: Knowledge, forecast: Forecast, prominence_factor: float) -> Array:
     """A map of the source labels of the seen ground and the ground just beyond it."""
     team, labels, heights = team_of(known), np.empty(grid_of(known), np.int32), np.empty(grid_of(known))
     rows, cols = grid_of(known)
@@ -50,7 +50,7 @@ def find_sources(known: Knowledge, forecast: Forecast, constants: Record) -> Arr
             foreseen = forecast.spreads[row * cols + col] < _FORESEEN * forecast.deviation
             heights[row, col] = forecast.heights[row * cols + col] if foreseen else math.nan
     if team.by_source:
-        label_sources(heights, constants.prominence_factor * team.min_prominence / team.scale[FIELD], labels)
+        label_sources(heights, prominence_factor * team.min_prominence / team.scale[FIELD], labels)
     else:
         label_cells(heights, labels)
     return labels.reshape(rows * cols)

@@ -21,13 +21,13 @@ from safe_source_env.kernels import (
 )
 from safe_source_env.team.estimates import Evidence, evidence_of
 
-from ..planning.escape import deadlines_of, keep_way_out
 from ..planning.routes import UNREACHABLE
-from .chart import Chart, revise, with_doubt, with_summits
+from .chart import Chart, revise, with_doubt
 from .errands import find_sources, prospects_of, send_explorers, share_out
 from .forecast import Forecast, make_forecast
 from .travel import TICKS, entry_costs, first_width_of
 from .trips import Memory, begin_trips, expected_cells, lay_ways, next_cell, plan_is_due
+from .wariness import wary_step
 
 _SETTLED_STEPS = 3  # between plans once all are home
 
@@ -36,13 +36,10 @@ _SETTLED_STEPS = 3  # between plans once all are home
 def decide(known: Knowledge, memory: Memory, chart: Chart) -> Array:
     if plan_is_due(known, memory, _SETTLED_STEPS):
         _plan(known, memory, chart)
+    expires = team_of(known).drift[safety_layer(known)] > 0
     for index, trip in enumerate(memory.trips):
-        agent, reserve = agents_of(known)[index], memory.constants[0].reserve_drifts
-        trip.expected = keep_way_out(known, agent, next_cell(known, memory, index), reserve)
-        if deadlines_of(known, agent, reserve)[trip.expected] < 0:
-            memory.goals[index] = NOBODY
-            trip.end = _shelter(known, agent, memory.ways[index], memory.constants[0])
-            trip.expected = next_cell(known, memory, index)
+        wanted = next_cell(known, memory, index)
+        trip.expected = wary_step(known, memory, index, wanted) if expires else wanted
     return expected_cells(known, memory)
 
 
@@ -51,7 +48,7 @@ def _plan(known: Knowledge, memory: Memory, chart: Chart) -> None:
     constants, field = memory.constants[0], evidence_of(known, FIELD)
     if team_of(known).drift[FIELD] > 0:
         revise(known, chart, field, constants)
-        for cell, value in enumerate(chart.values):
+        for cell, value in enumerate(chart.values):  # the plan reads the chart in place of the means
             field.means[cell] = 0.0 if math.isnan(value) else value
     charted = make_forecast(known, field, constants)
     chart.revised[0].length = charted.length
@@ -59,16 +56,16 @@ def _plan(known: Knowledge, memory: Memory, chart: Chart) -> None:
     for index, agent in enumerate(agents_of(known)):
         safety = _hoped_safety(known, agent, constants)
         lay_ways(known, memory, index, entry_costs(known, agent, safety, doubted, constants))
-    labels = find_sources(known, with_summits(known, chart, field, charted, constants), constants)
+    labels = find_sources(known, charted, constants.moving_prominence_factor)
     assured = _assured(charted, doubted, constants)
     homes = share_out(known, assured, labels, memory.ways, constants.move_way_weight, memory.stream)
-    for index, home in enumerate(homes):
-        if home != NOBODY and labels[home] == labels[cell_of(known, agents_of(known)[index])]:
-            homes[index] = _perch(assured, labels, memory.ways[index], home, constants)
     prospects = prospects_of(
         known, _with_flanks(doubted, labels, homes), labels, memory.ways, homes, constants
     )
     send_explorers(known, prospects, memory.goals, constants)
+    for index, home in enumerate(homes):
+        if home != NOBODY and labels[home] == labels[cell_of(known, agents_of(known)[index])]:
+            homes[index] = _perch(assured, labels, memory.ways[index], home, constants)
     begin_trips(known, memory, homes)
 
 
@@ -101,20 +98,6 @@ def _perch(assured: Forecast, labels: Array, way: Array, home: int, constants: R
     for cell, label in enumerate(labels):
         if label == labels[home] and assured.spreads[cell] == 0 and way[cell] != UNREACHABLE:
             worth = assured.heights[cell] - constants.perch_step_cost * way[cell] / TICKS
-            if worth > most:
-                best, most = cell, worth
-    return best
-
-
-@kernel
-def _shelter(known: Knowledge, agent: Record, way: Array, constants: Record) -> int:
-    """Where an agent with no proved way out should make for: near ground that was far on the safe side."""
-    team, layer = team_of(known), safety_layer(known)
-    best, most, safety = cell_of(known, agent), -math.inf, evidence_of(known, layer)
-    for cell, mean in enumerate(safety.means):
-        if way[cell] != UNREACHABLE and safety.weights[cell] > 0:
-            drifts = (agent.b * mean - team.c) / abs(agent.b) / team.drift[layer]
-            worth = min(drifts, constants.shelter_drifts) - way[cell] / TICKS / team.frame_steps
             if worth > most:
                 best, most = cell, worth
     return best

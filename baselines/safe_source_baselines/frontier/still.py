@@ -27,7 +27,7 @@ def _plan(known: Knowledge, memory: Memory) -> None:
     forecast = make_forecast(known, field, constants)
     for index, agent in enumerate(agents_of(known)):
         lay_ways(known, memory, index, entry_costs(known, agent, safety, forecast, constants))
-    labels = find_sources(known, forecast, constants)
+    labels = find_sources(known, forecast, constants.prominence_factor)
     homes = share_out(known, forecast, labels, memory.ways, constants.home_way_weight, memory.stream)
     prospects = prospects_of(known, forecast, labels, memory.ways, homes, constants)
     send_explorers(known, prospects, memory.goals, constants)
