@@ -85,7 +85,7 @@ def with_doubt(known: Knowledge, chart: Chart, forecast: Forecast, constants: Re
         if chart.staleness[cell] > 0 and not math.isnan(chart.values[cell]):
             share = constants.change_share * (max(forecast.heights[cell], 0.0) + constants.low_ground_height)
             change = share * chart.staleness[cell]
-            spread = change / math.hypot(1, change / forecast.deviation)
+            spread = change / math.hypot(1, change / constants.most_change)
         spreads[cell] = spread
     lasting = constants.lasting_staleness * team.scale[FIELD] / team.drift[FIELD] * team.frame_steps
     steps = int(max(min(forecast.steps, lasting), 1))

@@ -80,6 +80,7 @@ class MovingConstants(Constants):
     # The promise of stale ground.
     change_share: float = 0.4  # the share of its staleness by which ground of height 1 usually changes
     low_ground_height: float = 0.6  # added to each height in that, since a source may come to low ground
+    most_change: float = 0.3  # the deviation at which that levels off
     lasting_staleness: float = 1.4  # a find is expected to pay for as long as this takes to build up
     moving_target_share: float = 0.1  # in place of `min_target_share`, since sources wane
 

@@ -91,7 +91,7 @@ def deadlines_of(known: Knowledge, agent: Record, reserve: float) -> Array:
         latest = max(latest, deadlines[cell])
     if team.jumps:
         for cell, expiry in enumerate(expiries):
-            deadlines[cell] = max(deadlines[cell], min(expiry, latest - 1))
+            deadlines[cell] = max(int(deadlines[cell]), min(int(expiry), latest - 1))
     else:
         _spread(known, expiries, deadlines)
     return deadlines
