@@ -16,11 +16,12 @@ import typer
 
 import safe_source_baselines
 from safe_source_baselines.formation_gradient import FormationGradient
-from safe_source_baselines.planning.tuning import FORMAT_VERSION
+from safe_source_baselines.planning.tuning import FORMAT_VERSION, kind_of
 from safe_source_baselines.safe_lucb import SafeLUCB
 from safe_source_baselines.safemac import SafeMaC
 from safe_source_baselines.safesearch import SafeSearch
 from safe_source_baselines.safesearch_plus import SafeSearchPlus
+from safe_source_env import batch_env
 from safe_source_env.evaluation.episodes import run_episodes
 from safe_source_env.support.checks import choice
 from safe_source_env.task.catalog import get_scenario, scenario_names, versioned_name
@@ -37,6 +38,12 @@ AS_PRINTED = {("safesearch", "paper-v0"): {"rho": 2, "near": 0}}
 
 def grid(**values: Sequence[Any]) -> list[Settings]:
     return [dict(zip(values, chosen, strict=True)) for chosen in itertools.product(*values.values())]
+
+
+def around(**values: Sequence[Any]) -> list[Settings]:
+    """The first value of every parameter, and then each of its other values, one change at a time."""
+    centre = {name: first for name, (first, *_) in values.items()}
+    return [centre, *(centre | {name: other} for name, (_, *others) in values.items() for other in others)]
 
 
 _TIMETABLES = [*grid(rho=(1.75, 2, 3.5, 4, 5), near=(0, 1)), *grid(rho=(1.5, 2.25, 2.5, 3, 6, 8), near=(1,))]
@@ -58,6 +65,72 @@ GRIDS: dict[Any, list[Settings]] = {
     ],
 }
 POLICIES = {policy.name: policy for policy in GRIDS}
+
+# Drift adds too many parameters for a product. A period of 800 steps never comes round.
+_MOVING_TIMETABLES = around(
+    rho=(8, 3, 5, 12),
+    near=(1, 0, 2, 3),
+    period=(300, 100, 200, 500, 800),
+    scouts=(1, 2),
+    stale=(3, 1, 8),
+    reserve=(2, 1, 3),
+)
+MOVING_GRIDS: dict[Any, list[Settings]] = {
+    SafeSearch: _MOVING_TIMETABLES,
+    SafeSearchPlus: _MOVING_TIMETABLES,
+    SafeLUCB: around(
+        phase=(45, 10, 20, 30, 60, 90),
+        focus=(30, 6, 100),
+        near=(0, 1, 2),
+        period=(250, 100),
+        revisit=(4, 0, 12),
+        stale=(1, 0.4),
+        reserve=(2, 1, 3),
+    ),
+    FormationGradient: around(
+        members=(1, 3),
+        radius=(1,),
+        gain=(100, 30, 300, 1000),
+        momentum=(0.6, 0, 0.3, 0.9),
+        period=(200, 30, 80, 400, 800),
+        stale=(2, 0.7, 8),
+        reserve=(2, 1, 3),
+    ),
+}
+SPECIAL_GRIDS: dict[tuple[Any, str], list[Settings]] = {  # no one kernel suits all three constraints
+    (SafeMaC, "moving-peaks-v0"): around(
+        beta=(3, 2.3, 4),
+        optimism=(1.2, 0.6, 0.9, 1.6, 2),
+        length=(2.5, 1.8, 3.5),
+        roughness=(0.1, 0.03, 0.2, 0.4),
+        accuracy=(0.2,),
+        forgetting=(0.3, 0.07, 0.15, 0.6, 1),
+        reserve=(0,),
+    ),
+    (SafeMaC, "moving-ceiling-v0"): around(
+        beta=(3, 2, 4),
+        optimism=(0.8, 0.2, 0.5, 1.2),
+        length=(4, 2.5, 5),
+        roughness=(0.04, 0.01, 0.15),
+        accuracy=(0.12,),
+        forgetting=(0.3, 0.1, 0.6, 1),
+        reserve=(2, 0.5, 1, 3),
+    ),
+    (SafeMaC, "tide-v0"): around(
+        beta=(4,),
+        optimism=(1.2, 0.5, 0.8, 1.6, 2, 2.5),
+        length=(2, 4),
+        roughness=(4, 1, 2, 8, 16),
+        accuracy=(0.25, 0.05, 1),
+        forgetting=(1,),
+        reserve=(3, 1, 2, 4.5),
+    ),
+}
+
+
+def candidates_for(policy: Any, scenario_id: str) -> list[Settings]:
+    grids = MOVING_GRIDS if get_scenario(scenario_id).is_moving else GRIDS
+    return SPECIAL_GRIDS.get((policy, scenario_id)) or grids[policy]
 
 
 def standing(episodes: pd.DataFrame, delta: float) -> tuple[float, float]:
@@ -87,9 +160,12 @@ def tune(name: str, scenario_id: str) -> dict[str, Any]:
 
     printed = AS_PRINTED.get((name, scenario_id))
     rounds = SWARM_ROUNDS if scenario_id == "swarm-v0" else ROUNDS
-    settings, episodes = halve([printed] if printed else GRIDS[policy], play, rounds, scenario.delta)
+    candidates = [printed] if printed else candidates_for(policy, scenario_id)
+    settings, episodes = halve(candidates, play, rounds, scenario.delta)
+    level = batch_env(scenario)
+    level.reset(episode_seeds(0, range(1), "tune"))
     return {
-        "for": {"moves": scenario.moves, "objective": scenario.objective},
+        "for": kind_of(level.view(0).rules),
         "settings": settings,
         "episodes": len(episodes),
         "episodes_with_a_violation": int((episodes.violations > 0).sum()),

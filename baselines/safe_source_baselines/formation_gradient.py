@@ -16,6 +16,7 @@ from safe_source_env.kernels import (
     agents_of,
     cell_of,
     grid_of,
+    inline,
     is_certified,
     kernel,
     mean_at,
@@ -29,8 +30,15 @@ from safe_source_env.team.estimates import estimate_sources, evidence_of, smooth
 
 from .planning.episodic import Episodic
 from .planning.exploring import best_reachable, undecided_widths, window_sums
-from .planning.routes import can_follow, fill_certified_delays, lay_route, new_stream, team_maps
-from .planning.tuning import Tuned
+from .planning.routes import can_follow, lay_route, new_stream, team_maps
+from .planning.staleness import (
+    Ageing,
+    TunedForDrift,
+    ageing_for,
+    fill_usable_delays,
+    renewal_times,
+    with_ways_out,
+)
 
 REGROUP_STEPS = 10  # how often stragglers are routed, and circles that share a source are parted
 _LEASH = 1.5  # how far, in cells, a centre may run ahead of its leader's place in the circle
@@ -46,9 +54,11 @@ class _Memory(NamedTuple):
     stream: Array
     gain: float
     momentum: float
+    ageing: Ageing | None
+    restarts: Array  # the decisions at which the lowest circle starts again
 
 
-class FormationGradient(Tuned, Episodic[_Memory]):
+class FormationGradient(TunedForDrift, Episodic[_Memory]):
     """Circles of agents, each climbing the gradient that its members' readings give.
 
     From "Distributed source seeking via a circular formation of agents under communication constraints"
@@ -59,6 +69,9 @@ class FormationGradient(Tuned, Episodic[_Memory]):
     at most one a step, smoothed by `momentum`. Agents keep as near their places as certified cells allow.
     Where sources count, a circle that finds another on its source starts again from the edge of the
     certified cells. Unset parameters take their tuned values.
+
+    Where something drifts, the lowest circle also starts again every `period` steps. `stale` and `reserve`
+    are SafeSearch's.
     """
 
     name = "formation-gradient"
@@ -70,11 +83,16 @@ class FormationGradient(Tuned, Episodic[_Memory]):
         radius: float | None = None,
         gain: float | None = None,
         momentum: float | None = None,
+        *,
+        period: int | None = None,
+        stale: float | None = None,
+        reserve: float | None = None,
     ) -> None:
         self.members = None if members is None else checks.integer("members", members, 1)
         self.radius = None if radius is None else checks.positive("radius", radius)
         self.gain = None if gain is None else checks.positive("gain", gain)
         self.momentum = None if momentum is None else checks.within("momentum", momentum, 0, 0.999)
+        super().__init__(period, stale, reserve)
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
@@ -87,11 +105,19 @@ class FormationGradient(Tuned, Episodic[_Memory]):
         circles["row"], circles["col"] = (view.positions - offsets)[members[:, 0]].T
         [routes] = team_maps(rules, 1)
         return _Memory(
-            circles, members, offsets, routes, new_stream(rng), float(tuned["gain"]), float(tuned["momentum"])
+            circles,
+            members,
+            offsets,
+            routes,
+            new_stream(rng),
+            float(tuned["gain"]),
+            float(tuned["momentum"]),
+            ageing_for(rules, tuned),
+            np.array(renewal_times(rules, tuned), np.int64),
         )
 
     def choose(self, view: View, memory: _Memory) -> Array:
-        return _decide(view.knowledge, memory)
+        return with_ways_out(view, _decide(view.knowledge, memory), memory.ageing)
 
 
 def _group(positions: Array, size: int) -> Array:
@@ -108,6 +134,9 @@ def _decide(known: Knowledge, memory: _Memory) -> Array:
     regroup = team_of(known).step % REGROUP_STEPS == REGROUP_STEPS - 1
     if regroup and team_of(known).by_source:
         _part_circles(known, memory)
+    for time in memory.restarts:
+        if time == team_of(known).step:
+            _restart(known, memory, _lowest_leader(known, memory))
     cells, taken = np.empty((len(agents_of(known)), 2), np.int64), np.zeros(memory.routes.shape[1], np.bool_)
     for number, circle in enumerate(memory.circles):
         _climb(known, memory, circle, memory.members[number])
@@ -193,13 +222,31 @@ def _part_circles(known: Knowledge, memory: _Memory) -> None:
     smooth = smoothed_mean(known, evidence_of(known, FIELD))
     labels = estimate_sources(known, smooth)
     for leader in memory.members[:, 0]:
-        agent = agents_of(known)[leader]
-        here, crowded = cell_of(known, agent), False
+        here, crowded = cell_of(known, agents_of(known)[leader]), False
         for other in memory.members[:, 0]:
             there = cell_of(known, agents_of(known)[other])
             crowded |= labels[there] == labels[here] and (smooth[there], other) > (smooth[here], leader)
-        if crowded and memory.routes[leader, here] == NOBODY:
-            _send(known, memory, leader, window_sums(known, undecided_widths(known, agent), agent.radius))
+        if crowded:
+            _restart(known, memory, leader)
+
+
+@inline
+def _lowest_leader(known: Knowledge, memory: _Memory) -> int:
+    lowest, least = memory.members[0, 0], math.inf
+    for leader in memory.members[:, 0]:
+        mean = mean_at(known, FIELD, cell_of(known, agents_of(known)[leader]))
+        if mean < least:
+            lowest, least = leader, mean
+    return int(lowest)
+
+
+@kernel
+def _restart(known: Knowledge, memory: _Memory, leader: int) -> None:
+    """Send a circle's leader to new ground, unless it is on its way somewhere."""
+    agent = agents_of(known)[leader]
+    if memory.routes[leader, cell_of(known, agent)] == NOBODY:
+        wanted = undecided_widths(known, agent, memory.ageing)
+        _send(known, memory, leader, window_sums(known, wanted, agent.radius))
 
 
 @kernel
@@ -207,6 +254,6 @@ def _send(known: Knowledge, memory: _Memory, index: int, scores: Array) -> None:
     """Route an agent to the certified cell with the highest score that it can reach."""
     agent, route = agents_of(known)[index], memory.routes[index]
     delays = np.empty(len(route), np.int32)
-    fill_certified_delays(known, agent, delays)
+    fill_usable_delays(known, agent, memory.ageing, delays)
     route[:] = NOBODY
     lay_route(known, agent, delays, scores, best_reachable(scores, delays, memory.stream), route)

@@ -22,8 +22,15 @@ from safe_source_env.support import checks
 
 from .planning.episodic import Episodic
 from .planning.exploring import best_reachable, clear_window, undecided_widths, window_sums
-from .planning.routes import UNREACHABLE, can_follow, fill_certified_delays, lay_route, new_stream, team_maps
-from .planning.tuning import Tuned
+from .planning.routes import UNREACHABLE, can_follow, lay_route, new_stream, team_maps
+from .planning.staleness import (
+    Ageing,
+    TunedForDrift,
+    ageing_for,
+    fill_usable_delays,
+    renewal_times,
+    with_ways_out,
+)
 from .safesearch import Memory as SearchMemory
 from .safesearch_plus import SafeSearchPlus
 
@@ -32,7 +39,9 @@ _LEAST_NEED = 1e-6  # in noise deviations; with nothing left to decide, the draw
 
 class _Memory(NamedTuple):
     phase: int
+    revisits: set[int]  # the later decisions of pure exploration
     focus: float
+    ageing: Ageing | None
     goals: Array  # (agents,) the cell that each drew last
     routes: Array  # (agents, H * W) the cell after each cell on the way there; NOBODY off the way
     stream: Array
@@ -40,7 +49,7 @@ class _Memory(NamedTuple):
     search: SearchMemory
 
 
-class SafeLUCB(Tuned, Episodic[_Memory]):
+class SafeLUCB(TunedForDrift, Episodic[_Memory]):
     """Safe-LUCB: a phase of pure exploration in the known safe cells, then optimism inside them.
 
     From "Linear stochastic bandits under safety constraints" (NeurIPS 2019), written from memory of it
@@ -51,38 +60,72 @@ class SafeLUCB(Tuned, Episodic[_Memory]):
     as published; otherwise a cell's odds are its window's undecided width per step of the way, to the
     power `focus`. Then they take SafeSearch's search step (13), with its `near`, and keep no timetable.
     Unset parameters take their tuned values.
+
+    Where something drifts, they explore again for `revisit` steps of every `period`. `stale` and `reserve`
+    are SafeSearch's.
     """
 
     name = "safe-lucb"
     keeps_certified = True
 
-    def __init__(self, phase: int | None = None, focus: float | None = None, near: int | None = None) -> None:
+    def __init__(
+        self,
+        phase: int | None = None,
+        focus: float | None = None,
+        near: int | None = None,
+        *,
+        period: int | None = None,
+        revisit: int | None = None,
+        stale: float | None = None,
+        reserve: float | None = None,
+    ) -> None:
         self.phase = None if phase is None else checks.integer("phase", phase, 0)
         self.focus = None if focus is None else checks.within("focus", focus, 0)
         self.near = None if near is None else checks.integer("near", near, 0, checks.MAX_RADIUS)
+        self.revisit = None if revisit is None else checks.integer("revisit", revisit, 0)
+        super().__init__(period, stale, reserve)
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
         [routes] = team_maps(rules, 1, scratch=8)  # the searcher's maps
         goals, stream = np.full(rules.num_agents, NOBODY), new_stream(rng)
-        searcher = SafeSearchPlus(gamma=(), near=tuned["near"])
+        ageing = ageing_for(rules, tuned)
+        revisits = {
+            time + step
+            for time in renewal_times(rules, tuned)
+            for step in range(min(tuned["revisit"], tuned["period"]))
+        }
+        searcher = SafeSearchPlus(
+            gamma=(),
+            near=tuned["near"],
+            period=rules.horizon,
+            stale=tuned.get("stale"),
+            reserve=tuned.get("reserve"),
+        )
         search = searcher.start(view, rng)
-        return _Memory(tuned["phase"], float(tuned["focus"]), goals, routes, stream, searcher, search)
+        return _Memory(
+            tuned["phase"], revisits, float(tuned["focus"]), ageing, goals, routes, stream, searcher, search
+        )
 
     def choose(self, view: View, memory: _Memory) -> Array:
-        if view.step < memory.phase:
-            return _explore(view.knowledge, memory.focus, memory.goals, memory.routes, memory.stream)
-        return memory.searcher.choose(view, memory.search)
+        if view.step >= memory.phase and view.step not in memory.revisits:
+            return memory.searcher.choose(view, memory.search)
+        cells = _explore(
+            view.knowledge, memory.focus, memory.ageing, memory.goals, memory.routes, memory.stream
+        )
+        return with_ways_out(view, cells, memory.ageing)
 
 
 @Entry
-def _explore(known: Knowledge, focus: float, goals: Array, routes: Array, stream: Array) -> Array:
+def _explore(
+    known: Knowledge, focus: float, ageing: Ageing | None, goals: Array, routes: Array, stream: Array
+) -> Array:
     cells, delays = np.empty((len(goals), 2), np.int64), np.empty(routes.shape[1], np.int32)
     for index, agent in enumerate(agents_of(known)):
         here, route = cell_of(known, agent), routes[index]
         if route[here] == here or not can_follow(known, agent, route):
-            fill_certified_delays(known, agent, delays)
-            need = _need(known, index, goals)
+            fill_usable_delays(known, agent, ageing, delays)
+            need = _need(known, index, ageing, goals)
             goals[index], route[:] = _draw(need, delays, focus, stream), NOBODY
             lay_route(known, agent, delays, need, goals[index], route)
         cells[index, 0], cells[index, 1] = divmod(route[here], grid_of(known)[1])
@@ -90,9 +133,9 @@ def _explore(known: Knowledge, focus: float, goals: Array, routes: Array, stream
 
 
 @kernel
-def _need(known: Knowledge, index: int, goals: Array) -> Array:
+def _need(known: Knowledge, index: int, ageing: Ageing | None, goals: Array) -> Array:
     """The undecided width in each cell's window, in noise deviations, less what teammates will read."""
-    widths = undecided_widths(known, agents_of(known)[index])
+    widths = undecided_widths(known, agents_of(known)[index], ageing)
     for other, goal in enumerate(goals):
         if other != index and goal != NOBODY:
             clear_window(known, widths, goal, agents_of(known)[other].radius)

@@ -15,21 +15,23 @@ from safe_source_env.kernels import (
     Record,
     agents_of,
     cell_of,
-    fill_certified,
     grid_of,
+    inline,
     is_wall,
     kernel,
+    refuge_of,
     safety_layer,
     team_of,
 )
 from safe_source_env.support import checks
 from safe_source_env.team.estimates import estimate_sources
 
-from .planning.episodic import Episodic
+from .planning.episodic import Episodic, certificates_expire
 from .planning.exploring import best_reachable
 from .planning.gaussian_process import AMPLITUDE, GaussianProcess
 from .planning.matching import label_count, match_sources
 from .planning.routes import UNREACHABLE, fill_delays, fill_distances, lay_route, new_stream, team_maps
+from .planning.staleness import fill_usable
 from .planning.tuning import Tuned
 
 REFIT_STEPS = {"walk": 4, "jump": 2}
@@ -48,11 +50,13 @@ class _Plans(NamedTuple):
     beta: float
     optimism: float
     accuracy: float
+    reserve: float | None  # in drifts; None where certificates never expire
 
 
 class _Memory(NamedTuple):
     models: tuple[GaussianProcess, GaussianProcess]  # of the value, and of the constraint
     plans: _Plans
+    forgetting: tuple[float, float]  # by model: the deviation that a unit of bias adds to a mean
 
 
 class SafeMaC(Tuned, Episodic[_Memory]):
@@ -69,6 +73,9 @@ class SafeMaC(Tuned, Episodic[_Memory]):
     `optimism` deviations, shared out by the length of the way. An agent whose goal is not yet
     pessimistically safe reads from the safe cell that lies nearest to it along the optimistic set.
     Unset parameters take their tuned values.
+
+    Where a layer drifts its model forgets: a cell's bias counts as noise, in the value's model times
+    `forgetting`. Both safe sets then need `reserve` more drifts of margin.
     """
 
     name = "safemac"
@@ -80,12 +87,17 @@ class SafeMaC(Tuned, Episodic[_Memory]):
         length: float | None = None,
         roughness: float | None = None,
         accuracy: float | None = None,
+        *,
+        forgetting: float | None = None,
+        reserve: float | None = None,
     ) -> None:
         self.beta = None if beta is None else checks.positive("beta", beta)
         self.optimism = None if optimism is None else checks.within("optimism", optimism, 0)
         self.length = None if length is None else checks.positive("length", length)
         self.roughness = None if roughness is None else checks.within("roughness", roughness, 0)
         self.accuracy = None if accuracy is None else checks.positive("accuracy", accuracy)
+        self.forgetting = None if forgetting is None else checks.positive("forgetting", forgetting)
+        self.reserve = None if reserve is None else checks.within("reserve", reserve, 0)
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
@@ -97,6 +109,7 @@ class SafeMaC(Tuned, Episodic[_Memory]):
             GaussianProcess(rules.shape, *field, *VALUE_KERNEL),
             GaussianProcess(rules.shape, *guard, tuned["length"], tuned["roughness"]),
         )
+        expiring = certificates_expire(rules)
         plans = _Plans(
             np.empty((len(models), 2, rules.walls.size)),
             team_maps(rules, 1, scratch=6)[0],
@@ -104,8 +117,9 @@ class SafeMaC(Tuned, Episodic[_Memory]):
             float(tuned["beta"]),
             float(tuned["optimism"]),
             float(tuned["accuracy"]),
+            float(tuned["reserve"]) if expiring else None,
         )
-        memory = _Memory(models, plans)
+        memory = _Memory(models, plans, (tuned["forgetting"] if rules.drift else 0.0, float(expiring)))
         _refit(view, memory)
         return memory
 
@@ -117,8 +131,14 @@ class SafeMaC(Tuned, Episodic[_Memory]):
 def _refit(view: View, memory: _Memory) -> bool:
     """Show both models the belief. Returns whether either has changed."""
     news, estimates = False, (view, view.hazard or view)
-    for model, estimate, posterior in zip(memory.models, estimates, memory.plans.posterior, strict=True):
-        news |= model.update(estimate.mean, estimate.std)
+    for model, estimate, forgetting, posterior in zip(
+        memory.models, estimates, memory.forgetting, memory.plans.posterior, strict=True
+    ):
+        std = estimate.std
+        if forgetting:
+            std = np.sqrt(std**2 + (forgetting * estimate.bias) ** 2)
+            model.expire(view.positions)  # there the means move while their weights hold steady
+        news |= model.update(estimate.mean, std)
         posterior[:] = model.posterior.reshape(2, -1)
     return news
 
@@ -151,11 +171,16 @@ def _plan(known: Knowledge, plans: _Plans) -> None:
     goals = match_sources(known, _upper(known, plans), _coverage_labels(known, plans), hoped, plans.stream)
     for index, agent in enumerate(agents_of(known)):
         fill_delays(known, agent, pessimistic[index], delays)
+        if team_of(known).drift[safety_layer(known)] > 0 and not pessimistic[index, cell_of(known, agent)]:
+            delays[cell_of(known, agent)] = UNREACHABLE
         goal = cell_of(known, agent) if goals[index] == NOBODY else goals[index]
         if delays[goal] == UNREACHABLE:
             goal = _expander(optimistic[index], cols, goal, delays, plans.stream)
         plans.routes[index] = NOBODY
-        lay_route(known, agent, delays, plans.posterior[_VALUE, 0], goal, plans.routes[index])
+        if goal == NOBODY:
+            plans.routes[index, cell_of(known, agent)] = refuge_of(known, agent)
+        else:
+            lay_route(known, agent, delays, plans.posterior[_VALUE, 0], goal, plans.routes[index])
 
 
 @kernel
@@ -165,16 +190,24 @@ def _fill_safe_sets(
     guard, team = safety_layer(known), team_of(known)
     mean, std = plans.posterior[_CONSTRAINT, 0], plans.posterior[_CONSTRAINT, 1]
     side, limit, accuracy = math.copysign(1.0, agent.b), team.c / agent.b, plans.accuracy * team.scale[guard]
-    fill_certified(known, agent, pessimistic)
+    fill_usable(known, agent, plans.reserve, pessimistic)
+    spare = _spare_margin(known, plans.reserve)
     for cell in range(len(mean)):
         margin, doubt, passable = (
-            side * (mean[cell] - limit),
+            side * (mean[cell] - limit) - spare,
             plans.beta * std[cell],
             not is_wall(known, cell),
         )
         pessimistic[cell] |= passable & (margin >= doubt)
         optimistic[cell] = pessimistic[cell] | (passable & (margin + doubt >= accuracy))
     optimistic[cell_of(known, agent)] = True
+
+
+@inline
+def _spare_margin(known: Knowledge, reserve: float | None) -> float:
+    if reserve is None:
+        return 0.0
+    return float(reserve * team_of(known).drift[safety_layer(known)])
 
 
 @kernel

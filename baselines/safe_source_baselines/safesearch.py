@@ -31,15 +31,15 @@ from safe_source_env.team.estimates import estimate_sources, evidence_of, smooth
 from .planning.episodic import Episodic
 from .planning.exploring import best_reachable, clear_window, uncertified_cells, undecided_widths, window_sums
 from .planning.matching import match_cells, match_sources
-from .planning.routes import (
-    can_follow,
-    fill_certified_delays,
-    lay_route,
-    new_stream,
-    steps_between,
-    team_maps,
+from .planning.routes import can_follow, lay_route, new_stream, steps_between, team_maps
+from .planning.staleness import (
+    Ageing,
+    TunedForDrift,
+    ageing_for,
+    fill_usable_delays,
+    renewal_times,
+    with_ways_out,
 )
-from .planning.tuning import Tuned
 
 REPLAN_STEPS = 5  # walkers plan at least this often, and whenever one arrives
 
@@ -59,10 +59,11 @@ class _Plans(NamedTuple):
     stream: Array
     repaired: bool  # explore as SafeSearchPlus does, not as the paper prints it
     near: int  # how far from its estimated source an agent follows the upper bound
+    ageing: Ageing | None
 
 
 class Memory(NamedTuple):
-    times: set[int]  # the decisions at which the team explores
+    explorers: dict[int, int]  # by decision, how many agents the timetable sends exploring
     plans: _Plans
 
 
@@ -74,13 +75,16 @@ def exploration_times(rho: float, horizon: int) -> set[int]:
     return set(itertools.takewhile(lambda time: time <= horizon, times))
 
 
-class SafeSearch(Tuned, Episodic[Memory]):
+class SafeSearch(TunedForDrift, Episodic[Memory]):
     """Takes the certified cells with the highest upper bounds (13), and explores on a timetable (17).
 
     It explores at the decisions in `gamma`, counted from 0; by default at ⌊t^rho⌋. Where the objective
     counts sources, it assigns agents to distinct peaks of the smoothed mean, and each takes the highest
     upper bound within `near` cells of its peak. Walkers travel on certified cells, and finish a walk to
     an exploration target before they search again. Unset parameters take their tuned values.
+
+    Where something drifts, the `scouts` agents with the lowest goals also explore every `period` steps,
+    `stale` ground counts as unknown, and each agent keeps a way out with a `reserve`.
     """
 
     name: ClassVar[str] = "safesearch"
@@ -88,13 +92,23 @@ class SafeSearch(Tuned, Episodic[Memory]):
     keeps_certified = True
 
     def __init__(
-        self, rho: float | None = None, gamma: Iterable[int] | None = None, near: int | None = None
+        self,
+        rho: float | None = None,
+        gamma: Iterable[int] | None = None,
+        near: int | None = None,
+        *,
+        period: int | None = None,
+        scouts: int | None = None,
+        stale: float | None = None,
+        reserve: float | None = None,
     ) -> None:
         if rho is not None and gamma is not None:
             raise ValueError("give rho or gamma, not both")
         self.rho = None if rho is None else checks.positive("rho", rho)
         self.gamma = None if gamma is None else {checks.integer("each time in gamma", k, 0) for k in gamma}
         self.near = None if near is None else checks.integer("near", near, 0, checks.MAX_RADIUS)
+        self.scouts = None if scouts is None else checks.integer("scouts", scouts, 1)
+        super().__init__(period, stale, reserve)
 
     def start(self, view: View, rng: np.random.Generator) -> Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
@@ -102,19 +116,23 @@ class SafeSearch(Tuned, Episodic[Memory]):
         errands, (routes, delays) = np.zeros(rules.num_agents, _ERRAND), team_maps(rules, 2)
         errands["expected"] = NOBODY
         upper, near = np.empty(rules.walls.size), near if rules.objective == "sources" else 0
+        times = exploration_times(rho, rules.horizon) if self.gamma is None else self.gamma
+        scouting = dict.fromkeys(renewal_times(rules, tuned), tuned.get("scouts", 0))
+        ageing = ageing_for(rules, tuned)
         return Memory(
-            exploration_times(rho, rules.horizon) if self.gamma is None else self.gamma,
-            _Plans(errands, routes, delays, upper, new_stream(rng), self.repaired, near),
+            scouting | dict.fromkeys(times, rules.num_agents),
+            _Plans(errands, routes, delays, upper, new_stream(rng), self.repaired, near, ageing),
         )
 
     def choose(self, view: View, memory: Memory) -> Array:
-        return _decide(view.knowledge, memory.plans, view.step in memory.times)
+        cells = _decide(view.knowledge, memory.plans, memory.explorers.get(view.step, 0))
+        return with_ways_out(view, cells, memory.plans.ageing)
 
 
 @Entry
-def _decide(known: Knowledge, plans: _Plans, explore: bool) -> Array:
+def _decide(known: Knowledge, plans: _Plans, explorers: int) -> Array:
     team, cols = team_of(known), grid_of(known)[1]
-    replan = explore or team.jumps or team.step % REPLAN_STEPS == 0
+    replan = explorers > 0 or team.jumps or team.step % REPLAN_STEPS == 0
     for index, errand in enumerate(plans.errands):
         agent = agents_of(known)[index]
         here = cell_of(known, agent)
@@ -124,7 +142,7 @@ def _decide(known: Knowledge, plans: _Plans, explore: bool) -> Array:
         replan |= arrived or blocked or here != errand.expected
     fill_bound(known, FIELD, 1.0, plans.upper)
     if replan:
-        _plan(known, plans, explore)
+        _plan(known, plans, explorers)
 
     cells = np.empty((len(plans.errands), 2), np.int64)
     for index, errand in enumerate(plans.errands):
@@ -144,11 +162,11 @@ def _reach(errand: Record, near: int) -> int:
 
 
 @kernel
-def _plan(known: Knowledge, plans: _Plans, explore: bool) -> None:
+def _plan(known: Knowledge, plans: _Plans, explorers: int) -> None:
     """Give each agent a goal and a route. One that the search step (13) leaves without a goal explores."""
     delays, field = plans.delays, evidence_of(known, FIELD)
     for index, agent in enumerate(agents_of(known)):
-        fill_certified_delays(known, agent, delays[index])
+        fill_usable_delays(known, agent, plans.ageing, delays[index])
     if team_of(known).by_source:
         smooth = smoothed_mean(known, field)
         goals = match_sources(known, smooth, estimate_sources(known, smooth), delays, plans.stream)
@@ -157,7 +175,7 @@ def _plan(known: Knowledge, plans: _Plans, explore: bool) -> None:
     for index, errand in enumerate(plans.errands):
         if not (errand.exploring and delays[index, errand.goal] >= 0):
             errand.exploring = False
-            if explore or goals[index] == NOBODY:
+            if goals[index] == NOBODY or _rank(field.means, goals, index) < explorers:
                 errand.goal, errand.exploring = _place_to_explore(known, plans, index), True
             else:
                 errand.goal = goals[index]
@@ -166,16 +184,25 @@ def _plan(known: Knowledge, plans: _Plans, explore: bool) -> None:
         )
 
 
+@inline
+def _rank(means: Array, goals: Array, index: int) -> int:
+    """How many agents have a lower goal than this one, or none."""
+    rank = 0
+    for goal in goals:
+        rank += goal == NOBODY or means[goal] < means[goals[index]]
+    return rank
+
+
 @kernel
 def _place_to_explore(known: Knowledge, plans: _Plans, index: int) -> int:
     agent = agents_of(known)[index]
     if plans.repaired:
-        wanted = undecided_widths(known, agent)
+        wanted = undecided_widths(known, agent, plans.ageing)
         for other, errand in enumerate(plans.errands):
             if errand.exploring:
                 clear_window(known, wanted, errand.goal, agents_of(known)[other].radius)
     else:
-        wanted = uncertified_cells(known, agent)
+        wanted = uncertified_cells(known, agent, plans.ageing)
     return best_reachable(window_sums(known, wanted, agent.radius), plans.delays[index], plans.stream)
 
 

@@ -38,6 +38,7 @@ class DistributedSafeSearch(Episodic[_Memory]):
 
     `graph` is "complete", "ring", "line", or pairs of agents. Each message is lost with probability `loss`.
     If everything arrives, the team moves as SafeSearch does at δ / agents. If not, it is still safe.
+    Where something drifts, it refuses a network that could deliver a reading late.
     """
 
     def __init__(
@@ -61,7 +62,13 @@ class DistributedSafeSearch(Episodic[_Memory]):
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         agents, beliefs = view.rules.num_agents, Beliefs(view)
         search = self._planner.start(beliefs.live_view(0), rng)
-        return _Memory(beliefs, Network(self.graph, agents, self.rounds, self.loss, rng), [search] * agents)
+        network = Network(self.graph, agents, self.rounds, self.loss, rng)
+        if view.rules.drifts and network.delays:
+            raise ValueError(
+                "where the field or hazard drifts, a late reading would count as fresh and void the promise; "
+                "use loss=0, and enough rounds to cross the graph"
+            )
+        return _Memory(beliefs, network, [search] * agents)
 
     def choose(self, view: View, memory: _Memory) -> Array:
         beliefs, network, searches = memory

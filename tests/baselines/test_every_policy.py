@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import safe_source_env as sse
+from safe_source_env.task.seeds import episode_seeds
 
 NAMES = sse.policy_names()
 UNCERTIFIED = {"oracle", "plug-in", "ppo", "ppo-lagrangian", "random", "safemac", "unconstrained-ucb"}
@@ -168,3 +169,16 @@ def test_robots_that_stray_or_lose_certificates_get_moves_that_they_can_make(nam
         stranded += np.count_nonzero(~view.certified[agents, *view.positions.T])
         view = views.send(cells.clip(0, np.subtract(view.rules.shape, 1)))
     assert stranded > 10
+
+
+@every_policy
+@pytest.mark.parametrize("scenario", ["moving-peaks", "moving-ceiling", "tide"])
+def test_on_moving_fields_a_certified_policy_takes_a_certified_cell_or_its_refuge(name, scenario):
+    env = level(scenario, episode_seeds(0, range(1), "tune")[0])
+    policy = begin(sse.load_policy(name), env)
+    for _ in range(150):
+        cells = policy.act(env.view())
+        view = policy.belief(0) if name == "safesearch-distributed" else env.view()
+        allowed = view.certified[np.arange(len(cells)), *cells.T] | (cells == view.refuges).all(axis=1)
+        assert name in UNCERTIFIED or allowed.all()
+        env.step(env.actions_for(cells))

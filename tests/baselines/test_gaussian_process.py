@@ -42,6 +42,15 @@ def test_it_forgets_readings_that_the_belief_has_dropped():
     np.testing.assert_allclose(model.posterior[0], 30)
 
 
+def test_an_expired_tile_follows_means_that_move_at_a_steady_weight():
+    model, std = GaussianProcess((9, 9), 30, 100, 25, 5, 0), np.ones((9, 9))
+    model.update(np.full((9, 9), 80.0), std)
+    assert not model.update(np.full((9, 9), 50.0), std)
+    model.expire(np.array([[3, 3]]))
+    assert model.update(np.full((9, 9), 50.0), std)
+    np.testing.assert_allclose(model.posterior[0, [3, 8], [3, 8]], [50, 80], atol=1)
+
+
 @pytest.mark.parametrize("length", [0.1, 2, 3, 4, 5, 6, 1e6])
 def test_it_treats_rows_and_columns_alike(length):
     rng = np.random.default_rng(0)

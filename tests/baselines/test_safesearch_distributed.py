@@ -139,3 +139,18 @@ def test_one_agent_needs_no_messages():
 def test_bad_options_are_named(options, error, message):
     with pytest.raises(error, match=message):
         list(play(DistributedSafeSearch(**options), "paper", 1))
+
+
+@pytest.mark.parametrize("network", [{"loss": 0.1}, {"graph": "line", "rounds": 1}])
+def test_a_network_that_delays_readings_is_refused_where_they_age(network):
+    with pytest.raises(ValueError, match="late reading"):
+        next(play(DistributedSafeSearch(**network), "tide", 5))
+
+
+@pytest.mark.parametrize("network", [{"rounds": 0}, {"graph": [(0, 1)]}])
+def test_agents_that_never_hear_each_other_keep_to_their_own_ageing_certificates(network):
+    policy = DistributedSafeSearch(**network)
+    for view, _ in play(policy, "moving-ceiling", 100):
+        for agent, cell in enumerate(policy.act(view)):
+            own = policy.belief(agent)
+            assert own.certified[agent, *cell] or (cell == own.refuges[agent]).all()

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import safe_source_env as sse
-from safe_source_baselines import SafeSearch
+from safe_source_baselines import SafeMaC, SafeSearch
 from safe_source_env.task.catalog import scenario_names
 from safe_source_env.task.seeds import episode_seeds
 
@@ -44,7 +44,8 @@ def test_the_safest_wins_if_none_keeps_the_budget():
 
 
 def test_every_policy_has_the_same_budget():
-    assert {len(grid) for grid in tune.GRIDS.values()} == {tune.ROUNDS[0][0], tune.SWARM_ROUNDS[0][0]}
+    grids = [*tune.GRIDS.values(), *tune.MOVING_GRIDS.values(), *tune.SPECIAL_GRIDS.values()]
+    assert {len(grid) for grid in grids} == {tune.ROUNDS[0][0], tune.SWARM_ROUNDS[0][0]}
 
 
 def test_the_command_plays_tuning_levels_and_keeps_other_entries(tmp_path, monkeypatch):
@@ -72,6 +73,21 @@ def test_a_changed_task_takes_the_parameters_of_the_scenario_most_like_it():
     assert parameters == stored("safesearch")["peaks-jump-v0"]["settings"]
 
 
+@pytest.mark.parametrize(
+    ("scenario", "settings", "most_like"),
+    [
+        ("hazard", {"drift": 1}, "moving-peaks-v0"),
+        ("peaks", {"drift": 1}, "moving-ceiling-v0"),
+        ("tide", {"moves": "jump"}, "tide-v0"),
+    ],
+)
+def test_a_drifting_task_takes_the_parameters_of_the_scenario_that_drifts_alike(
+    scenario, settings, most_like
+):
+    parameters = SafeMaC().tuned_for(f"{scenario}-v0").parameters(rules_of(scenario, **settings))
+    assert parameters == stored("safemac")[most_like]["settings"]
+
+
 def test_safesearch_on_paper_is_as_printed():
     assert SafeSearch().tuned_for("paper-v0").parameters(rules_of("paper"))["rho"] == 2
 
@@ -79,6 +95,6 @@ def test_safesearch_on_paper_is_as_printed():
 @pytest.mark.parametrize("name", tune.POLICIES)
 def test_every_scenario_has_settings_from_the_declared_grid(name):
     entries = stored(name)
-    assert len(entries) == 10
-    assert set(entries) <= set(scenario_names())
-    assert all(entry["settings"] in tune.GRIDS[tune.POLICIES[name]] for entry in entries.values())
+    assert set(entries) == set(scenario_names())
+    for scenario, entry in entries.items():
+        assert entry["settings"] in tune.candidates_for(tune.POLICIES[name], scenario)

@@ -23,23 +23,25 @@ from safe_source_env.kernels import (
 )
 
 from .routes import UNREACHABLE
+from .staleness import Ageing, count_stale
 
 _UNSEEN_WEIGHT = 0.25  # an unseen cell's interval counts as about three times that of one reading
 
 
 @kernel
-def uncertified_cells(known: Knowledge, agent: Record) -> Array:
+def uncertified_cells(known: Knowledge, agent: Record, ageing: Ageing | None) -> Array:
     """What the paper's exploring step (17) counts: 1 for each cell that is neither certified nor a wall."""
     rows, cols = grid_of(known)
     certified, counts = np.empty(rows * cols, np.bool_), np.empty(rows * cols)
     fill_certified(known, agent, certified)
     for cell in range(len(counts)):
         counts[cell] = not (certified[cell] | is_wall(known, cell))
+    count_stale(known, agent, ageing, 1.0, counts)
     return counts
 
 
 @kernel
-def undecided_widths(known: Knowledge, agent: Record) -> Array:
+def undecided_widths(known: Knowledge, agent: Record, ageing: Ageing | None) -> Array:
     """Half the width of the interval of each cell that is neither certified nor proved unsafe; else 0."""
     layer, undecided = safety_layer(known), undecided_of(known, agent)
     weights, widths = weights_of(known, layer), np.zeros(len(undecided))
@@ -47,6 +49,7 @@ def undecided_widths(known: Knowledge, agent: Record) -> Array:
     for cell in range(len(widths)):
         if undecided[cell]:
             widths[cell] = half_width(known, layer, weights[cell]) if weights[cell] > 0 else unseen
+    count_stale(known, agent, ageing, unseen, widths)
     return widths
 
 

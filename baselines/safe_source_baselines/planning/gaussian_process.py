@@ -17,7 +17,8 @@ AMPLITUDE = 0.3  # the prior's standard deviation, in units of scale
 TILE, MARGIN = 8, 4  # a tile is predicted from its patch: itself and a margin round it
 _PATCH = TILE + 2 * MARGIN
 _RANK = 28
-_NEWS = 4.0  # a tile is refitted when its patch's sum of ln(1 + weight) has changed by this much
+_NEWS = 4.0  # a tile is refitted when its patch's sum of ln(1 + weight) has grown by this much,
+_FADED = 0.75  # or has fallen to this share
 _JACOBI_SWEEPS = 10  # enough for full precision on a patch's side
 
 
@@ -58,6 +59,10 @@ class GaussianProcess:
         heights, weights = (mean - model.prior) / model.scale, model.variance / (std / model.scale) ** 2
         return _refit(model, heights, weights, self.posterior)
 
+    def expire(self, cells: Array) -> None:
+        """Have the next update refit the tiles of these cells, shaped (n, 2), whatever their weights."""
+        self._model.fitted[*(cells // TILE).T] = 0.0
+
 
 @Entry
 def _refit(model: _Model, heights: Array, weights: Array, posterior: Array) -> bool:
@@ -73,7 +78,7 @@ def _refit(model: _Model, heights: Array, weights: Array, posterior: Array) -> b
             for row in _patch_span(top, rows):
                 for col in _patch_span(left, cols):
                     amount += amounts[row, col]
-            if abs(amount - fitted) > min(_NEWS, fitted / 8):
+            if amount - fitted > min(_NEWS, fitted / 8) or amount < _FADED * fitted:
                 _fit_tile(model, heights, weights, top, left, posterior)
                 model.fitted[top // TILE, left // TILE], news = amount, True
     return news

@@ -9,7 +9,6 @@ from safe_source_env.kernels import (
     Knowledge,
     Record,
     cell_of,
-    fill_certified,
     grid_of,
     inline,
     is_certified,
@@ -30,14 +29,6 @@ def team_maps(rules: Rules, count: int, scratch: int = 0) -> Array:
     """(count, agents, H * W) int32, all NOBODY. Planning takes `scratch` more bytes a cell and agent."""
     rules.require_team_maps(4 * count + scratch)
     return np.full((count, rules.num_agents, rules.walls.size), NOBODY, np.int32)
-
-
-@kernel
-def fill_certified_delays(known: Knowledge, agent: Record, delays: Array) -> None:
-    """An agent's delays when it keeps to its certified cells."""
-    certified = np.empty(len(delays), np.bool_)
-    fill_certified(known, agent, certified)
-    fill_delays(known, agent, certified, delays)
 
 
 @kernel

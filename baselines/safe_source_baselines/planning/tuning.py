@@ -8,8 +8,11 @@ from typing import Any, ClassVar, Self
 
 from safe_source_env import Rules
 
+from .episodic import certificates_expire
+
 FORMAT_VERSION = 1
 _FOLDER = resources.files("safe_source_baselines") / "tuned"
+_BY_WHAT_DRIFTS = {"value": "moving-peaks-v0", "safety": "tide-v0", "both": "moving-ceiling-v0"}
 
 
 class Tuned:
@@ -32,13 +35,27 @@ class Tuned:
 
 def tuned_settings(policy: str, scenario_id: str | None, rules: Rules) -> dict[str, Any]:
     """Those for the scenario, or else those of the basic scenario that is most like it."""
-    by_scenario = _table(policy)
-    kind = {"moves": rules.moves, "objective": rules.objective}
+    by_scenario, kind = _table(policy), kind_of(rules)
     if scenario_id not in by_scenario or by_scenario[scenario_id]["for"] != kind:
-        jumping = "paper-v0" if rules.objective == "cells" else "peaks-jump-v0"
-        scenario_id = jumping if rules.moves == "jump" else "peaks-v0"
+        scenario_id = _most_like(kind)
     settings: dict[str, Any] = by_scenario[scenario_id]["settings"]
     return settings
+
+
+def kind_of(rules: Rules) -> dict[str, str]:
+    """What a task must share with a scenario to take its parameters."""
+    kind: dict[str, str] = {"moves": rules.moves, "objective": rules.objective}
+    if certificates_expire(rules):
+        return kind | {"drifts": "both" if rules.drift else "safety"}
+    return kind | {"drifts": "value"} if rules.drift else kind
+
+
+def _most_like(kind: dict[str, str]) -> str:
+    if "drifts" in kind:
+        return _BY_WHAT_DRIFTS[kind["drifts"]]
+    if kind["moves"] == "jump":
+        return "paper-v0" if kind["objective"] == "cells" else "peaks-jump-v0"
+    return "peaks-v0"
 
 
 @functools.cache
