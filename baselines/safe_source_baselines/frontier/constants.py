@@ -72,7 +72,7 @@ class MovingConstants(Constants):
 
     # The chart of a moving field.
     fresh_staleness: float = 0.08  # up to this, a cell is taken to be as the belief has it
-    carry_radius: float = 0.5  # in length scales: how far a change is carried over to stale ground
+    carry_radius: float = 0.3  # in length scales: how far a change is carried over to stale ground
     carry_damping: float = 0.1  # the share of fresh ground round a cell at which it gets half the change
     beside_staleness: float = 0.03  # over that share: the most staleness left beside fresh ground
     fading_rate: float = 0.2  # for each unit of staleness, how fast a cell fades to the chart's mean
@@ -85,7 +85,7 @@ class MovingConstants(Constants):
     moving_target_share: float = 0.1  # in place of `min_target_share`, since sources wane
 
     # The choice of homes.
-    moving_prominence_factor: float = 2.4  # in place of `prominence_factor`, since a chart has seams
+    moving_prominence_factor: float = 1.6  # in place of `prominence_factor`, since a chart has seams
     move_way_weight: float = 1.5  # in place of `home_way_weight`
     home_caution: float = 0.5  # deviations by which a stale home is taken to be lower than charted
     perch_step_cost: float = 0.01  # the height that a step within one's own source must gain
