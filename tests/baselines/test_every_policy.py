@@ -178,7 +178,8 @@ def test_on_moving_fields_a_certified_policy_takes_a_certified_cell_or_its_refug
     policy = begin(sse.load_policy(name), env)
     for _ in range(150):
         cells = policy.act(env.view())
-        view = policy.belief(0) if name == "safesearch-distributed" else env.view()
-        allowed = view.certified[np.arange(len(cells)), *cells.T] | (cells == view.refuges).all(axis=1)
-        assert name in UNCERTIFIED or allowed.all()
+        if name not in UNCERTIFIED:
+            view = policy.belief(0) if name == "safesearch-distributed" else env.view()
+            certified = view.certified[np.arange(len(cells)), *cells.T]
+            assert (certified | (cells == view.refuges).all(axis=1)).all()
         env.step(env.actions_for(cells))
