@@ -23,7 +23,7 @@ def env():
 @pytest.mark.parametrize("name", sorted(set(sse.policy_names()) - MAPLESS))
 def test_a_policy_refuses_maps_that_cannot_fit(env, monkeypatch, name):
     policy = sse.load_policy(name)
-    if name == "oracle":
+    if hasattr(policy, "reveal"):
         policy.reveal(env.truth())
     monkeypatch.setattr(memory, "machine_memory", lambda: 3 * AGENTS * SIDE**2)
     with pytest.raises(ValueError, match=r"64 agents .*need about .* GiB of memory"):
