@@ -7,7 +7,7 @@ hints at once, so each phase of a step carries a share of them. No result depend
 from typing import Any
 
 from ..support.arrays import Array, Record, record
-from .belief.cells import PLANES, border_of, cell_of, place_of, row_length
+from .belief.cells import AT_LEAST, AT_MOST, PLANES, border_of, cell_of, place_of, row_length
 from .belief.regions import REGION_BORDER, region_of
 from .jit.calls import ADDRESS, call
 from .jit.compiling import inline
@@ -51,7 +51,7 @@ def _fetch_plane(known: Knowledge, first: int) -> None:
     """A belief with planes of its own has them fetched beside the usual ones."""
     layers, _, planes, width = known.cells.shape
     for plane in range(first, planes, PLANES):
-        for layer in range(layers):
+        for layer in range(layers - 1 if AT_LEAST <= plane <= AT_MOST else 0, layers):
             for agent in known.agents:
                 corner = place_of(known, layer, agent.row - RADIUS, agent.col - RADIUS)
                 _fetch_square(known.cells, corner + plane * width, row_length(known), LANES)

@@ -15,7 +15,7 @@ from ..jit.scalars import item, lowest_bit
 from ..sensors.gaussian import confidence_of
 from ..sensors.windows import USUAL_SIDE, side_of, strip_width, window_start
 from ..state import FIELD, Knowledge
-from .cells import WEIGHT, keep_best_bounds, place_of, row_length, strip
+from .cells import WEIGHT, keep_best_bounds, place_of, row_length, safety_layer, strip
 from .regions import count_as_seen
 from .reported import Absorb, Bounds, absorb_one, audit_one, tighten_one, withdraw_disproved
 
@@ -68,14 +68,15 @@ def _learn_windows(known: Knowledge, side: int, absorb: Absorb, bounds: Bounds) 
             for first in range(0, side, LANES):
                 for top in range(0, side, _ROWS_IN_WORD):
                     _absorb_block(known, layer, index, side, top, first, absorb)
-        confidence = confidence_of(known.team, layer)
-        for agent in known.agents:
-            corner = place_of(known, layer, agent.row - side // 2, agent.col - side // 2)
-            for first in range(0, side, LANES):
-                for down in range(side):
-                    place = corner + down * row_length(known) + first
-                    lower, upper = bounds(known, confidence, place)  # cells with no new reading keep theirs
-                    keep_best_bounds(known, place, lower, upper)
+    guard = safety_layer(known)  # only the audit of reported readings needs another layer's best bounds
+    confidence = confidence_of(known.team, guard)
+    for agent in known.agents:
+        corner = place_of(known, guard, agent.row - side // 2, agent.col - side // 2)
+        for first in range(0, side, LANES):
+            for down in range(side):
+                place = corner + down * row_length(known) + first
+                lower, upper = bounds(known, confidence, place)  # cells with no new reading keep theirs
+                keep_best_bounds(known, place, lower, upper)
 
 
 @inline
