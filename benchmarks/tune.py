@@ -120,10 +120,10 @@ SPECIAL_GRIDS: dict[tuple[Any, str], list[Settings]] = {  # no one kernel suits 
         beta=(4,),
         optimism=(1.2, 0.5, 0.8, 1.6, 2, 2.5),
         length=(2, 4),
-        roughness=(4, 1, 2, 8, 16),
+        roughness=(8, 3, 4, 16, 32),
         accuracy=(0.25, 0.05, 1),
         forgetting=(1,),
-        reserve=(3, 1, 2, 4.5),
+        reserve=(3, 2, 4.5, 6),
     ),
 }
 
