@@ -1,12 +1,11 @@
 """Whether a sweep's rows may join those that a folder holds."""
 
-import dataclasses
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from ..policies.reads import changed_files
+from ..support.later_settings import with_later_settings
 from ..task.scenario import Scenario
 from .manifest import Manifest, Task, differences_between
 from .store import ResultsFolder
@@ -27,7 +26,9 @@ def conflicts(
     old_tasks, scored_tasks = {task.title: task for task in old.tasks}, {title for _, title in scored}
     for task in new.tasks:
         if task.title in old_tasks:
-            before = _completed(old_tasks[task.title].details, scenarios.get(task))
+            before = old_tasks[task.title].details
+            if task in scenarios:
+                before = with_later_settings(before, scenarios[task])
             changes = differences_between("", before, json.loads(json.dumps(task.details)))
             yield from (f"in {task.title}, {change}" for change in changes)
         elif task.title in scored_tasks:
@@ -40,31 +41,3 @@ def conflicts(
             yield f"the policy {policy!r} has changed: {files[0]} differs"
         elif old.fingerprints.get(policy) != new.fingerprints.get(policy):
             yield f"the policy {policy!r} has changed: its code or weights differ"
-
-
-def _completed(stored: Mapping[str, Any], scenario: Scenario | None) -> Any:
-    """A task's stored settings, and the default of each that was added to the package since."""
-    if scenario is None:
-        return stored
-    try:
-        return _overlaid(_defaulted(scenario, scenario.describe(), stored).describe(), stored)
-    except (ValueError, TypeError):  # the scenario needs a setting that the stored one lacks, so they differ
-        return stored
-
-
-def _defaulted(settings: Any, described: Any, stored: Any) -> Any:
-    """Built again without the settings that `stored` lacks, since a default may follow from the others."""
-    if not (dataclasses.is_dataclass(settings) and isinstance(described, dict) and isinstance(stored, dict)):
-        return settings
-    added = described.keys() - stored.keys()
-    names = [field.name for field in dataclasses.fields(settings) if field.init and field.name not in added]
-    build: Any = type(settings)
-    return build(
-        **{name: _defaulted(getattr(settings, name), described.get(name), stored.get(name)) for name in names}
-    )
-
-
-def _overlaid(under: Any, over: Any) -> Any:
-    if not (isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    return under | {key: _overlaid(under.get(key), value) for key, value in over.items()}

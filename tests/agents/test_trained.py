@@ -8,7 +8,7 @@ import safe_source_env as sse
 from safe_source_agents import trained
 from safe_source_agents.checkpoint import read_card
 from safe_source_agents.recipe import load_recipe, recipe_names
-from safe_source_agents.training.later_settings import with_later_settings
+from safe_source_env.support.later_settings import with_later_settings
 
 
 @pytest.mark.parametrize("name", recipe_names())

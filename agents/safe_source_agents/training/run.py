@@ -21,12 +21,12 @@ from safe_source_env.evaluation.files import find_scenario
 from safe_source_env.evaluation.manifest import differences_between
 from safe_source_env.support.checks import integer
 from safe_source_env.support.extras import require
+from safe_source_env.support.later_settings import with_later_settings
 from safe_source_env.support.storage import replacing, require_unused, sole_writer
 
 from .. import checkpoint, layout
 from ..network import NetworkPolicy
 from ..recipe import Recipe
-from .later_settings import with_later_settings
 from .learner import Learner
 
 PROGRESS, RESUME = "progress.csv", "resume.npz"
