@@ -26,7 +26,7 @@ from safe_source_env.kernels import (
 from safe_source_env.support import checks
 from safe_source_env.team.estimates import estimate_sources
 
-from .planning.episodic import Episodic, certificates_expire
+from .planning.episodic import Episodic
 from .planning.exploring import best_reachable
 from .planning.gaussian_process import AMPLITUDE, GaussianProcess
 from .planning.matching import label_count, match_sources
@@ -109,7 +109,7 @@ class SafeMaC(Tuned, Episodic[_Memory]):
             GaussianProcess(rules.shape, *field, *VALUE_KERNEL),
             GaussianProcess(rules.shape, *guard, tuned["length"], tuned["roughness"]),
         )
-        expiring = certificates_expire(rules)
+        expiring = rules.certificates_expire
         plans = _Plans(
             np.empty((len(models), 2, rules.walls.size)),
             team_maps(rules, 1, scratch=6)[0],

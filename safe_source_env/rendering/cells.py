@@ -7,7 +7,6 @@ import numpy as np
 from ..simulation.truth import Truth
 from ..support.arrays import Array
 from ..support.checks import integer
-from ..task.rules import Rules
 from ..team.view import View
 
 
@@ -61,8 +60,3 @@ def in_danger(view: View, truth: Truth) -> Array:
     """(agents,): who stands on a cell that is unsafe for it."""
     safe: Array = truth.safe[np.arange(len(view.positions)), *view.positions.T]
     return ~safe
-
-
-def can_strand(rules: Rules) -> bool:
-    """Do certificates expire? They do if the field on which safety is judged may drift."""
-    return (rules.hazard_drift if rules.has_hazard else rules.drift) > 0

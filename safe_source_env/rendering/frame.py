@@ -18,7 +18,7 @@ from ..support.arrays import Array
 from ..support.checks import choice
 from ..task.scenario import moves
 from ..team.view import View
-from .cells import COLORS, LABELS, CellClass, can_strand, cell_classes, in_danger, source_cells
+from .cells import COLORS, LABELS, CellClass, cell_classes, in_danger, source_cells
 
 PAPER_CLASSES = tuple(CellClass)[:5]
 MOST_ELONGATED = 8  # a thinner grid is stretched, so that it stays visible
@@ -56,7 +56,9 @@ class Frame:
         axes.add_collection(self._windows)
         [self._sources] = axes.plot(*source_cells(truth).T[::-1], markersize=2.4 * size, **_SOURCE)
         [self._agents] = axes.plot([], [], markersize=size, **_AGENT)
-        self._stranded = axes.plot([], [], ms=2.8 * size, **_STRANDED) if can_strand(view.rules) else []
+        self._stranded = (
+            axes.plot([], [], ms=2.8 * size, **_STRANDED) if view.rules.certificates_expire else []
+        )
         [self._violators] = axes.plot([], [], markersize=1.7 * size, **_VIOLATOR)
         self._contours = _contours(axes, truth.field, *self._range) if self._shows_classes else []
         self._stack()

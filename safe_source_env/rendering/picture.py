@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..simulation.truth import Truth
 from ..support.arrays import Array
 from ..team.view import View
-from .cells import CellClass, can_strand
+from .cells import CellClass
 from .frame import PAPER_CLASSES, Frame, box_aspect, legend_handles
 
 _WIDTH = 800  # all lengths are in pixels
@@ -39,7 +39,7 @@ class Picture:
                 CellClass.WRONGLY_CERTIFIED: view.rules.beta is not None,
             }
             classes = [*PAPER_CLASSES, *filter(rare.get, rare)]
-            handles = legend_handles(classes, stranded=can_strand(view.rules))
+            handles = legend_handles(classes, stranded=view.rules.certificates_expire)
             figure.legend(handles=handles, loc="lower center", ncols=4, frameon=False, borderaxespad=0)
 
             repainted = [left, right] if self._frames[0].image in self._frames[0].artists else [right]

@@ -46,7 +46,7 @@ def link(
         phases["advance_frame"] = (advance_frame, knowledge, worlds)
     if parts.belief.age:
         phases["age"] = (parts.belief.age, knowledge)
-    if (rules.hazard_drift if rules.has_hazard else rules.drift) > 0:
+    if rules.certificates_expire:
         phases["find_refuges"] = (find_refuges, knowledge)
     if observed:
         phases["observe"] = (parts.observer.observe, known, _like(2, np.float32))

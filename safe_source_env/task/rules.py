@@ -77,6 +77,11 @@ class Rules(SharedSettings):
         return bool(self.drift or self.hazard_drift)
 
     @property
+    def certificates_expire(self) -> bool:
+        """May the layer that safety is judged on change? Then agents can be stranded."""
+        return bool(self.hazard_drift if self.has_hazard else self.drift)
+
+    @property
     def layers(self) -> list[tuple[Array, float]]:
         """The variances and the scale of the field, and then of the hazard if there is one."""
         if self.hazard_variances is None or self.hazard_scale is None:

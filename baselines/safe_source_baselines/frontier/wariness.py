@@ -21,7 +21,7 @@ from safe_source_env.kernels import (
 )
 from safe_source_env.team.estimates import evidence_of
 
-from ..planning.escape import deadlines_of, keep_way_out
+from ..planning.escape import deadlines_of, nearest_way_out
 from ..planning.routes import UNREACHABLE, steps_between
 from .travel import TICKS
 from .trips import Memory, next_cell
@@ -33,7 +33,7 @@ def wary_step(known: Knowledge, memory: Memory, index: int, wanted: int) -> int:
     agent, trip, constants = agents_of(known)[index], memory.trips[index], memory.constants[0]
     drift, reserve = team_of(known).drift[safety_layer(known)], constants.reserve_drifts
     margins, deadlines = margins_of(known, agent), deadlines_of(known, agent, reserve)
-    cell = keep_way_out(known, agent, wanted, reserve)
+    cell = nearest_way_out(known, agent, wanted, margins, deadlines)
     if deadlines[cell] < 0:
         memory.goals[index], trip.end = NOBODY, _shelter(known, agent, memory.ways[index], constants)
         onward = next_cell(known, memory, index)

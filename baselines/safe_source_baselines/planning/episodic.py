@@ -30,11 +30,6 @@ Memory = TypeVar("Memory")
 _ADVICE = "call the policy's reset() at the start of each episode"
 
 
-def certificates_expire(rules: Rules) -> bool:
-    """Does the layer that safety is judged on drift?"""
-    return bool(rules.hazard_drift if rules.has_hazard else rules.drift)
-
-
 @Entry
 def certified_or_refuge(known: Knowledge, chosen: Array) -> Array:
     """The chosen cells, (agents, 2), with its agent's refuge in place of each that is not certified."""
@@ -96,7 +91,7 @@ class Episodic(abc.ABC, Generic[Memory]):
         """The cell that each agent moves to, shaped (agents, 2). The view fits the memory."""
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
-        guarded = self.keeps_certified and certificates_expire(view.rules)
+        guarded = self.keeps_certified and view.rules.certificates_expire
         episode = _Episode(view, self.start(view, rng), guarded)
         vars(self).setdefault("_by_episode", weakref.WeakKeyDictionary())[view.episode] = episode
         self._latest = episode

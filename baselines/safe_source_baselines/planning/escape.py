@@ -5,7 +5,7 @@ it at the coming step can still reach a haven, over cells that stay certified un
 if no reading renews them. Where the safety layer does not drift, every certified cell has one.
 
 - `keep_ways_out(view, cells, reserve)` mends a whole team's moves, from Python.
-- `keep_way_out(known, agent, wanted, reserve)` mends one move, in a kernel.
+- `nearest_way_out(known, agent, wanted, margins, deadlines)` mends one move, in a kernel.
 - `deadlines_of(known, agent, reserve)` is a map for planning: a cell has a way out where it is at least 0.
 """
 
@@ -31,39 +31,40 @@ from safe_source_env.kernels import (
     team_of,
 )
 
-from .episodic import certificates_expire
-
 NO_WAY_OUT = -1
 FOREVER = 1 << 30
 
 
 def keep_ways_out(view: View, cells: Array, reserve: float) -> Array:
     """The team's next cells, shaped (agents, 2), each replaced if it has no way out."""
-    return _keep_ways_out(view.knowledge, cells, float(reserve)) if certificates_expire(view.rules) else cells
+    return _keep_ways_out(view.knowledge, cells, float(reserve)) if view.rules.certificates_expire else cells
 
 
 @Entry
 def _keep_ways_out(known: Knowledge, cells: Array, reserve: float) -> Array:
     kept, cols = np.empty((len(cells), 2), np.int64), grid_of(known)[1]
     for index, agent in enumerate(agents_of(known)):
-        cell = keep_way_out(known, agent, cells[index, 0] * cols + cells[index, 1], reserve)
+        cell = _keep_way_out(known, agent, cells[index, 0] * cols + cells[index, 1], reserve)
         kept[index, 0], kept[index, 1] = divmod(cell, cols)
     return kept
 
 
 @kernel
-def keep_way_out(known: Knowledge, agent: Record, wanted: int, reserve: float) -> int:
+def _keep_way_out(known: Knowledge, agent: Record, wanted: int, reserve: float) -> int:
+    margins = margins_of(known, agent)
+    if margins[wanted] >= reserve * team_of(known).drift[safety_layer(known)]:  # a haven needs no deadlines
+        return wanted
+    return nearest_way_out(known, agent, wanted, margins, deadlines_of(known, agent, reserve))
+
+
+@inline
+def nearest_way_out(known: Knowledge, agent: Record, wanted: int, margins: Array, deadlines: Array) -> int:
     """`wanted` if it has a way out, or else the nearest cell to it that has one and is in the agent's reach.
 
     If none has, it is the certified cell in reach with the most margin, or at last the agent's refuge.
     """
-    drift, (rows, cols) = team_of(known).drift[safety_layer(known)], grid_of(known)
-    if drift == 0:
-        return wanted
-    margins = margins_of(known, agent)
-    if margins[wanted] >= reserve * drift:
-        return wanted
-    deadlines, reach = deadlines_of(known, agent, reserve), max(rows, cols) if team_of(known).jumps else 1
+    rows, cols = grid_of(known)
+    reach = max(rows, cols) if team_of(known).jumps else 1
     best, least_gap, most_margin = refuge_of(known, agent), math.inf, 0.0
     for row in span(agent.row, reach, rows):
         for col in span(agent.col, reach, cols):

@@ -8,8 +8,6 @@ from typing import Any, ClassVar, Self
 
 from safe_source_env import Rules
 
-from .episodic import certificates_expire
-
 FORMAT_VERSION = 1
 _FOLDER = resources.files("safe_source_baselines") / "tuned"
 _BY_WHAT_DRIFTS = {"value": "moving-peaks-v0", "safety": "tide-v0", "both": "moving-ceiling-v0"}
@@ -45,7 +43,7 @@ def tuned_settings(policy: str, scenario_id: str | None, rules: Rules) -> dict[s
 def kind_of(rules: Rules) -> dict[str, str]:
     """What a task must share with a scenario to take its parameters."""
     kind: dict[str, str] = {"moves": rules.moves, "objective": rules.objective}
-    if certificates_expire(rules):
+    if rules.certificates_expire:
         return kind | {"drifts": "both" if rules.drift else "safety"}
     return kind | {"drifts": "value"} if rules.drift else kind
 
