@@ -14,6 +14,7 @@ from .policies.lookup import load_policy, policy_names
 from .policies.protocol import Policy
 from .simulation.engine import ResetNeededError
 from .simulation.truth import Truth
+from .support.checks import NotApplicableError
 from .task.catalog import get_scenario, register_scenario, scenario_names
 from .task.rules import Rules
 from .task.scenario import Hazard, Scenario
@@ -34,6 +35,7 @@ __all__ = [
     "Mission",
     "Moats",
     "MovingPeaks",
+    "NotApplicableError",
     "Peaks",
     "Policy",
     "ResetNeededError",

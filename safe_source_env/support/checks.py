@@ -24,6 +24,10 @@ _BYTES_PER_VALUE = 32  # of a field: a scenario's copy, an environment's, and th
 T = TypeVar("T")
 
 
+class NotApplicableError(ValueError):
+    """A policy cannot run under these rules. The message says why."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Uniform:
     """A range from which each agent's setting is drawn anew for each level."""
