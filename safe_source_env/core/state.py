@@ -59,6 +59,10 @@ AGENT = record(
     ("weight", "f8", (2,)),  # by layer: what one of its readings adds to a cell's weight
     ("variance", "f8", (2,)),  # by layer
 )
+GLIDER = record(
+    ("offset", "i8", (2,)),  # from the centre of its cell; see motion/gliding.py
+    ("last_offset", "i8", (2,)),  # before the latest move
+)
 GAME = record(
     ("noise_seed", "u8"),
     ("best_value", "f8"),  # F*
@@ -96,6 +100,7 @@ class Knowledge(Bundle):
 
     team: Record  # TEAM
     agents: Array  # (agents,) AGENT
+    gliders: Array  # (agents,) GLIDER; none unless they glide
     walls: Array  # (H, W) booleans, which a batch shares
     cells: Array  # reals; belief/cells.py alone knows their order
     readings: Array  # (layers, agents, side + 1, whole strips) reals: the latest windows, NaN where none

@@ -11,7 +11,7 @@ from ..core.belief.regions import regions_of
 from ..core.jit.bundles import zeros
 from ..core.sensors.gaussian import set_mixture_beta
 from ..core.sensors.windows import window_shape
-from ..core.state import AGENT, TEAM, Knowledge
+from ..core.state import AGENT, GLIDER, TEAM, Knowledge
 from ..support.arrays import Array
 from ..task.rules import PRECISIONS, Rules
 from .parts import parts_of
@@ -38,6 +38,7 @@ def knowledge_layout(rules: Rules) -> dict[str, tuple[tuple[int, ...], Any]]:
     return layout | {
         "team": ((), TEAM),
         "agents": ((rules.num_agents,), AGENT),
+        "gliders": ((rules.num_agents * (rules.moves == "glide"),), GLIDER),
         "cells": ((layers, *shape), real),
         "readings": ((layers, rules.num_agents, *window_shape(int(rules.radii.max()))), real),
     }

@@ -32,6 +32,8 @@ def enlist(known: Knowledge) -> None:
         agent.row, agent.col, agent.by_row = agent.start_row, agent.start_col, index
         agent.sign, agent.limit = math.copysign(1.0, agent.b), team.c / abs(agent.b)
         agent.refuge_down, agent.refuge_across, agent.stranded = 0, 0, False
+    for glider in known.gliders:
+        glider.offset[0] = glider.offset[1] = 0
 
 
 @inline
