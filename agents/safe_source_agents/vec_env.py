@@ -1,6 +1,6 @@
 """A batch of teams as a Stable-Baselines3 `VecEnv`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -9,7 +9,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from safe_source_env import Scenario, batch_env
 from safe_source_env.interfaces.infos import infos_of
-from safe_source_env.interfaces.settings import Settings, fixed, refuse_settings_in
+from safe_source_env.interfaces.settings import Settings, fixed, noise_seeds_in
+from safe_source_env.interfaces.spaces import Observation, each_with_mask
 from safe_source_env.support.arrays import Array
 from safe_source_env.support.checks import choice
 from safe_source_env.task.seeds import batch_seeds
@@ -31,26 +32,34 @@ class AgentVecEnv(Settings, VecEnv):
         self.engine = self.batch.engine
         self.batch_info: dict[str, Array] = {}
         self.render_mode = self.batch.render_mode
-        self._levels: list[int] | None = None
+        self._next_seed: int | None = None
+        self._next_options: dict[str, Any] = {}
         self._actions: Any = None
         self.num_envs = self.batch.num_envs * self.batch.num_agents
         super().__init__(self.num_envs, self.batch.single_observation_space, self.batch.single_action_space)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Make the next `reset` draw the levels of `batch_env.reset(seed)`. Returns each slot's level."""
-        if seed is None:
-            self._levels = None
-            return [None] * self.num_envs
-        self._levels = batch_seeds(seed, self.batch.num_envs)
-        return [level for level in self._levels for _ in range(self.batch.num_agents)]
+        """Make the next `reset` follow `batch.seed(seed)`. Returns each slot's seed.
+
+        That is its level, unless the scenario has a set of `levels`.
+        """
+        teams = self.batch.num_envs
+        seeds, self._next_seed = [None] * teams if seed is None else batch_seeds(seed, teams), seed
+        return [each for each in seeds for _ in range(self.batch.num_agents)]
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        for each in options if isinstance(options, list) else [options]:
-            refuse_settings_in(each)
+        """For the next `reset`. Of a list, each team takes the "noise_seed" of its first slot."""
+        if isinstance(options, list):
+            noise_seeds = [noise_seeds_in(each, 1) for each in options][:: self.batch.num_agents]
+            options = {"noise_seed": [seeds[0] for seeds in noise_seeds if seeds is not None] or None}
+        self._next_options = {"noise_seed": noise_seeds_in(options, self.batch.num_envs)}
 
-    def reset(self) -> Array:
-        observations, self.batch_info = self.batch.reset(self._levels)
-        self._levels, self.reset_infos = None, self._slot_infos()
+    def reset(self) -> Observation:
+        seed, options, self._next_seed, self._next_options = self._next_seed, self._next_options, None, {}
+        if seed is not None:
+            self.batch.seed(seed)
+        observations, self.batch_info = self.batch.reset(options=options)
+        self.reset_infos = self._slot_infos()
         return self._by_slot(observations)
 
     def step_async(self, actions: Array) -> None:
@@ -61,18 +70,17 @@ class AgentVecEnv(Settings, VecEnv):
         observations, rewards, _, truncated, self.batch_info = self.batch.step(actions)
         infos, dones = self._slot_infos(), truncated.ravel()
         if dones[0]:  # all episodes end together
-            assert self.batch.final_observations is not None
             self.reset_infos = [
                 dict.fromkeys(info, 0.0) | {"action_mask": info["action_mask"]} for info in infos
             ]
-            for info, last in zip(infos, self._by_slot(self.batch.final_observations), strict=True):
+            for info, last in zip(infos, self._each_slot(self.batch.final_observations), strict=True):
                 info.update({"terminal_observation": last, "TimeLimit.truncated": True})
         return self._by_slot(observations), rewards.ravel().astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
         """(slots, actions) booleans: the moves that end on a certified cell."""
         self.engine.require_started("action_masks()")
-        return self._by_slot(self.batch_info["action_mask"]).astype(bool)
+        return self.batch_info["action_mask"].reshape(self.num_envs, -1).astype(bool)
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
@@ -108,8 +116,16 @@ class AgentVecEnv(Settings, VecEnv):
     def close(self) -> None:
         self.batch.close()
 
-    def _by_slot(self, array: Array) -> Array:
-        return array.reshape(self.num_envs, *array.shape[2:])
+    def _by_slot(self, arrays: Observation) -> Observation:
+        if isinstance(arrays, dict):
+            return {name: self._by_slot(array) for name, array in arrays.items()}
+        return arrays.reshape(self.num_envs, *arrays.shape[2:])
+
+    def _each_slot(self, observations: Observation) -> Iterable[Observation]:
+        slots = self._by_slot(observations)
+        return (
+            each_with_mask(slots["observation"], slots["action_mask"]) if isinstance(slots, dict) else slots
+        )
 
     def _slot_infos(self) -> list[dict[str, Any]]:
         return infos_of(self._by_slot(self.batch_info["action_mask"]), self.batch.scores)

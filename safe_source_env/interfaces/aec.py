@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from pettingzoo import AECEnv
 
 from ..simulation.engine import ResetNeededError
-from ..support.arrays import Array
 from ..task.catalog import DEFAULT
 from ..task.scenario import Scenario
 from .base import Shell
 from .parallel import SourceSeekingEnv
+from .spaces import Observation
 
 
 class TurnTakingEnv(Shell, AECEnv):  # type: ignore[misc]
@@ -35,10 +35,10 @@ class TurnTakingEnv(Shell, AECEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self.observation_spaces, self.action_spaces = parallel.observation_spaces, parallel.action_spaces
 
-    def observation_space(self, agent: str) -> spaces.Box:
+    def observation_space(self, agent: str) -> spaces.Space[Observation]:
         return self._parallel.observation_space(agent)
 
-    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+    def action_space(self, agent: str) -> spaces.Space[Any]:
         return self._parallel.action_space(agent)
 
     @property
@@ -53,7 +53,7 @@ class TurnTakingEnv(Shell, AECEnv):  # type: ignore[misc]
         self.truncations = dict.fromkeys(self.agents, False)
         self._begin_cycle()
 
-    def observe(self, agent: str) -> Array:
+    def observe(self, agent: str) -> Observation:
         self.engine.require_started("observe()")
         return self._observations[agent]
 

@@ -9,26 +9,15 @@ from numpy.typing import ArrayLike
 
 from ..core.scoring import EPISODE_REGRET, REGRET, REWARD
 from ..simulation.engine import Engine
-from ..simulation.truth import STATE_FOR_TEAM, STATE_PER_AGENT, Truth, state_of, truth_of
+from ..simulation.truth import Truth, truth_of
 from ..support.arrays import Array
-from ..support.checks import choice
+from ..support.checks import choice, integer
 from ..task.scenario import Scenario
 from ..team.view import View
 from .settings import Settings, fixed
 
 RENDER_MODES = ["rgb_array", "human", "ansi"]
 RENDER_FPS = 20
-
-
-def observation_space(engine: Engine, *, team: bool = False) -> spaces.Box:
-    """Of one agent, or of the team: the agents' observations joined along their first axis."""
-    first, *rest = engine.observation_shape
-    shape = (first * (engine.scenario.num_agents if team else 1), *rest)
-    return spaces.Box(0.0 if rest else -1.0, 1.0, shape, np.float32)
-
-
-def team_action_space(engine: Engine) -> spaces.MultiDiscrete:
-    return spaces.MultiDiscrete([engine.action_count] * engine.scenario.num_agents)
 
 
 def team_scores(scores: Array) -> Array:
@@ -56,9 +45,7 @@ class Shell(Settings):
 
     @property
     def state_space(self) -> spaces.Box:
-        return spaces.Box(
-            -1.0, 1.0, (STATE_PER_AGENT * self.scenario.num_agents + STATE_FOR_TEAM,), np.float32
-        )
+        return spaces.Box(-1.0, 1.0, (self.engine.state_size,), np.float32)
 
     def view(self, index: int = 0) -> View:
         """All that a policy may know."""
@@ -70,7 +57,9 @@ class Shell(Settings):
 
     def state(self, index: int = 0) -> Array:
         """A compact vector for a centralised critic. It holds truth."""
-        return state_of(*self.engine.level(index, "state()"))
+        index = integer("the environment's index", index, 0, self.engine.num_envs - 1)
+        state: Array = self.engine.states(index, 1)[0]
+        return state
 
     def render(self) -> Any:
         return self._draw(0)
@@ -109,3 +98,8 @@ class BatchShell(Shell):
 
     num_envs: int = fixed("num_envs", operator.attrgetter("engine.num_envs"))
     threads = fixed("threads")
+    final_states: Array | None = None  # the last `states()` of episodes that a step ended and replaced
+
+    def states(self) -> Array:
+        """Every environment's `state()`, a row each."""
+        return self.engine.states(0, self.engine.num_envs)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from ..core.scoring import REWARD
@@ -13,17 +12,18 @@ from ..support.checks import is_sequence
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import batch_seeds
-from .base import BatchShell, observation_space
+from .base import BatchShell
 from .infos import agent_info
-from .settings import refuse_settings_in
+from .settings import noise_seeds_in
+from .spaces import Observation, action_space, observation_space, with_mask
 
 
 class BatchEnv(BatchShell):
     """Arrays are shaped (envs, agents, …), and new on every call.
 
     The step that ends the episodes also starts new ones. It returns their first observations and masks,
-    with the rewards and scores of the step just taken; `final_observations` holds the old episodes' last.
-    Large batches use several cores, unless `threads` says how many.
+    with the rewards and scores of the step just taken; `final_observations` and `final_states` hold the old
+    episodes' last. Large batches use several cores, unless `threads` says how many.
     """
 
     def __init__(
@@ -37,44 +37,57 @@ class BatchEnv(BatchShell):
     ) -> None:
         self._attach(Engine(get_scenario(scenario, **settings), num_envs, threads, trains=True), render_mode)
         self.single_observation_space = observation_space(self.engine)
-        self.single_action_space: spaces.Discrete[np.int64] = spaces.Discrete(self.engine.action_count)
-        self.action_space = spaces.MultiDiscrete(np.full(self.engine.team_shape, self.engine.action_count))
-        self.final_observations: Array | None = None
+        self.single_action_space = action_space(self.engine)
+        self.action_space = action_space(self.engine, *self.engine.team_shape)
+        self.final_observations: Observation = None
         self.scores = np.zeros((0, 0, 0))  # the latest rewards and infos, shaped (SCORES, envs, agents)
         self._shape = (*self.engine.team_shape, *self.engine.observation_shape)
+        self._shows_masks = self.scenario.mask_in_observation
+
+    def seed(self, seed: int) -> None:
+        """Make the next unseeded resets repeatable. Unlike `reset(seed)`, it never leaves `levels`."""
+        self.engine.follow(batch_seeds(seed, self.num_envs))
 
     def reset(
         self, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Array]]:
+    ) -> tuple[Observation, dict[str, Array]]:
         """Start new episodes. A list gives each environment's level.
 
         One seed gives the first environment that level and the others unrelated ones.
         """
-        refuse_settings_in(options)
+        noise_seeds = noise_seeds_in(options, self.num_envs)
         if seed is not None and not is_sequence(seed):
-            seed = batch_seeds(seed, self.num_envs)
-        observations, masks, self.scores = self.engine.reset(None if seed is None else list(seed))
+            self.seed(seed)
+            seed = [seed, *[None] * (self.num_envs - 1)]
+        observations, masks, self.scores = self.engine.reset(
+            None if seed is None else list(seed), None, noise_seeds
+        )
         if self.render_mode:
             self._follow()
-        return observations.reshape(self._shape), agent_info(masks, self.scores)
+        return self._shaped(observations, masks), agent_info(masks, self.scores)
 
-    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Array]]:
+    def step(self, actions: ArrayLike) -> tuple[Observation, Array, Array, Array, dict[str, Array]]:
         engine = self.engine
         observations, masks, scores = engine.advance(engine.check_actions(actions, engine.team_shape))
         self.scores = scores
         terminated, truncated = np.zeros(engine.team_shape, bool), np.zeros(engine.team_shape, bool)
         if engine.ended:
-            truncated[:], self.final_observations = True, observations.reshape(self._shape)
+            truncated[:], self.final_observations = True, self._shaped(observations, masks)
+            self.final_states = self.states()
             observations, masks, _ = engine.reset()
         if self.render_mode:
             self._follow()
         return (
-            observations.reshape(self._shape),
+            self._shaped(observations, masks),
             scores[REWARD],
             terminated,
             truncated,
             agent_info(masks, scores),
         )
+
+    def _shaped(self, observations: Array, masks: Array) -> Observation:
+        shaped = observations.reshape(self._shape)
+        return with_mask(shaped, masks.copy()) if self._shows_masks else shaped
 
     def actions_for(self, cells: ArrayLike, index: int = 0) -> Array:
         """The actions that take the agents of one environment to `cells`, shaped (agents, 2)."""

@@ -18,12 +18,13 @@ from ..support.checks import unknown, whole_numbers
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed
-from .base import RENDER_FPS, RENDER_MODES, Shell, observation_space
+from .base import RENDER_FPS, RENDER_MODES, Shell
 from .infos import BLANK, KEYS, team_filler
-from .settings import fixed, refuse_settings_in
+from .settings import fixed, noise_seeds_in
+from .spaces import Observation, action_space, each_with_mask, observation_space
 
 Info = dict[str, Any]
-Step = tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]
+Step = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]
 
 
 class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
@@ -45,21 +46,19 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
         self.possible_agents = [f"agent_{index}" for index in range(count)]
         self.agents: list[str] = []
         self.observation_spaces = dict.fromkeys(self.possible_agents, observation_space(self.engine))
-        self.action_spaces = {
-            agent: spaces.Discrete(self.engine.action_count) for agent in self.possible_agents
-        }
+        self.action_spaces = {agent: action_space(self.engine) for agent in self.possible_agents}
         self._actions: Any = np.zeros((1, count), np.int64)
         self._scores = np.zeros((len(SCORES), 1, count))
-        shape = self.engine.observation_shape
-        self._shape = (count, *shape) if len(shape) > 1 else None
+        self._shape = (count, *self.engine.observation_shape)
+        self._are_rows = len(self._shape) == 2 and not self.scenario.mask_in_observation
         self._names = self.possible_agents.copy()  # which a kernel indexes, so nobody else may change it
         self._in_order, self._layout = operator.itemgetter(*self.possible_agents), f"{count}q"
         self._all_false = dict.fromkeys(self.possible_agents, False)
 
-    def observation_space(self, agent: str) -> spaces.Box:
+    def observation_space(self, agent: str) -> spaces.Space[Observation]:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+    def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
 
     @functools.cached_property
@@ -69,10 +68,9 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Array], dict[str, Info]]:
+    ) -> tuple[dict[str, Observation], dict[str, Info]]:
         """Draw the level of `seed`, or without one the level that follows from the last."""
-        refuse_settings_in(options)
-        observations, *_, infos = self._by_agent(self.engine.reset([seed]))
+        observations, *_, infos = self._by_agent(self.engine.reset([seed], None, noise_seeds_in(options, 1)))
         if seed is not None:
             self.np_random = np.random.default_rng(level_seed(seed))
         self.agents = self.possible_agents.copy()
@@ -111,8 +109,8 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
         return int(array.item())
 
     def _by_agent(self, outputs: Outputs) -> Step:
-        rows, masks, scores = outputs
-        rows = rows.reshape(self._shape) if self._shape else rows[0]
+        observations, masks, scores = outputs
+        rows = observations[0] if self._are_rows else self._shaped(observations, masks)
         step: Step = {}, {}, self._all_false.copy(), self._all_false.copy(), {}
         team_filler()(step[0], step[1], step[4], self._names, rows, masks[0], scores, KEYS, BLANK)
         if self.render_mode:
@@ -121,6 +119,10 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
             step[3].update(dict.fromkeys(self._names, True))
             self.agents = []
         return step
+
+    def _shaped(self, observations: Array, masks: Array) -> Any:
+        shaped = observations.reshape(self._shape)
+        return each_with_mask(shaped, masks[0]) if self.scenario.mask_in_observation else shaped
 
     def actions_for(self, cells: ArrayLike) -> dict[str, int]:
         """The actions that take the agents to `cells`, shaped (agents, 2), as a policy returns them."""

@@ -5,8 +5,13 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from ..simulation.engine import Engine
+from ..support.arrays import Array
+from ..support.checks import is_sequence
 from ..task.scenario import Scenario
+from ..task.seeds import level_seed
 
 _SETTINGS = [field.name for field in dataclasses.fields(Scenario)]
 _ARGUMENTS = {*_SETTINGS, "scenario", "num_envs", "threads", "render_mode", "autoreset_mode"}
@@ -25,11 +30,18 @@ def fixed(name: str, read: Callable[[Any], Any] | None = None) -> Any:
     return property(read, refuse)
 
 
-def refuse_settings_in(options: Mapping[str, Any] | None) -> None:
-    """Any other option passes, as PettingZoo's checker demands."""
+def noise_seeds_in(options: Mapping[str, Any] | None, count: int) -> Array | None:
+    """Each environment's "noise_seed". A setting is refused; any other option passes, as PettingZoo asks."""
     for name in options or ():
         if name in _ARGUMENTS:
             raise ValueError(f"{name} is a setting, not an option of reset(); {_remedy(name)}")
+    if (seeds := (options or {}).get("noise_seed")) is None:
+        return None
+    if not is_sequence(seeds):
+        seeds = [seeds] * count
+    if len(seeds) != count:
+        raise ValueError(f"got {len(seeds)} noise seeds for {count} environments")
+    return np.array([level_seed(seed, "noise_seed") for seed in seeds], np.uint64)
 
 
 class Settings:

@@ -15,20 +15,13 @@ from ..support.arrays import Array
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed
-from .base import (
-    RENDER_FPS,
-    RENDER_MODES,
-    Shell,
-    observation_space,
-    team_action_space,
-    team_scores,
-    with_team_reward,
-)
+from .base import RENDER_FPS, RENDER_MODES, Shell, team_scores, with_team_reward
 from .infos import agent_info
-from .settings import Settings, refuse_settings_in
+from .settings import Settings, noise_seeds_in
+from .spaces import Observation, action_space, observation_space, with_mask
 
 
-class TeamEnv(Shell, gymnasium.Env[Array, Array]):
+class TeamEnv(Shell, gymnasium.Env[Observation, Array]):
     """The action holds one move an agent. The reward is the team's, and the cost the agents' sum."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -43,30 +36,33 @@ class TeamEnv(Shell, gymnasium.Env[Array, Array]):
             task = task.replace(max_cycles=limit)
         self._attach(Engine(task, 1), render_mode)
         self.observation_space = observation_space(self.engine, team=True)
-        self.action_space = team_action_space(self.engine)
+        self.action_space = action_space(self.engine, task.num_agents)
         self._masks = np.zeros(0, np.int8)
+        self._shape, self._shows_masks = (-1, *self.engine.observation_shape[1:]), task.mask_in_observation
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        refuse_settings_in(options)
+    ) -> tuple[Observation, dict[str, Any]]:
+        noise_seeds = noise_seeds_in(options, 1)
         super().reset(seed=None if seed is None else level_seed(seed))
-        observation, _, info = self._for_team(self.engine.reset([seed]))
+        observation, _, info = self._for_team(self.engine.reset([seed], None, noise_seeds))
         return observation, info
 
-    def step(self, action: ArrayLike) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         engine = self.engine
         observation, reward, info = self._for_team(
             engine.advance(engine.check_actions(action, engine.team_shape[1:]))
         )
         return observation, reward, False, bool(engine.ended), info
 
-    def _for_team(self, outputs: Outputs) -> tuple[Array, float, dict[str, Any]]:
+    def _for_team(self, outputs: Outputs) -> tuple[Observation, float, dict[str, Any]]:
         observations, self._masks, scores = outputs
         totals = team_scores(scores)[:, 0].tolist()
         if self.render_mode:
             self._follow()
-        observation = observations.reshape(-1, *self.engine.observation_shape[1:])
+        observation: Observation = observations.reshape(self._shape)
+        if self._shows_masks:
+            observation = with_mask(observation, self._masks.flatten())
         return observation, totals[REWARD], agent_info(self._masks[0].copy(), totals)
 
     def action_masks(self) -> Array:

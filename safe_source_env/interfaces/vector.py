@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import ArrayLike
 
 from ..core.scoring import REWARD
@@ -14,20 +14,13 @@ from ..support.checks import is_sequence
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed
-from .base import (
-    RENDER_FPS,
-    RENDER_MODES,
-    BatchShell,
-    observation_space,
-    team_action_space,
-    team_scores,
-    with_team_reward,
-)
+from .base import RENDER_FPS, RENDER_MODES, BatchShell, team_scores, with_team_reward
 from .infos import agent_info
-from .settings import fixed, refuse_settings_in
+from .settings import fixed, noise_seeds_in
+from .spaces import Observation, action_space, observation_space, with_mask
 
 
-class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
+class TeamVectorEnv(BatchShell, VectorEnv[Observation, Array, Array]):
     """`num_envs` of TeamEnv. An integer seed gives environment i the level of seed + i."""
 
     autoreset_mode: AutoresetMode = fixed("autoreset_mode", lambda env: env.metadata["autoreset_mode"])
@@ -52,16 +45,18 @@ class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
             "autoreset_mode": AutoresetMode(autoreset_mode),
         }
         self.single_observation_space = observation_space(self.engine, team=True)
-        self.single_action_space = team_action_space(self.engine)
+        self.single_action_space = action_space(self.engine, self.num_agents)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone, self._masks = np.ones(self.num_envs, bool), np.zeros(0, np.int8)
+        self._shape = (self.num_envs, -1, *self.engine.observation_shape[1:])
+        self._shows_masks = self.scenario.mask_in_observation
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    ) -> tuple[Observation, dict[str, Any]]:
         """`options["reset_mask"]` picks the environments to reset; by default all."""
-        refuse_settings_in(options)
+        noise_seeds = noise_seeds_in(options, self.num_envs)
         chosen = np.array((options or {}).get("reset_mask", self._everyone))
         if chosen.dtype != bool or chosen.shape != (self.num_envs,):
             raise ValueError(
@@ -70,10 +65,10 @@ class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
         if seed is not None and not is_sequence(seed):
             super().reset(seed=level_seed(seed))
             seed = range(int(seed), int(seed) + self.num_envs)
-        observations, _, info = self._for_teams(self.engine.reset(seed, chosen), chosen)
+        observations, _, info = self._for_teams(self.engine.reset(seed, chosen, noise_seeds), chosen)
         return observations, info
 
-    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: ArrayLike) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         engine = self.engine
         moves = engine.check_actions(actions, engine.team_shape)
         if engine.ended and self.autoreset_mode is AutoresetMode.NEXT_STEP:
@@ -86,12 +81,15 @@ class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
             observations, info = self._restart(outputs, observations, truncated)
         return observations, rewards, np.zeros(self.num_envs, bool), truncated, info
 
-    def _restart(self, last: Outputs, last_observations: Array, ended: Array) -> tuple[Array, dict[str, Any]]:
+    def _restart(
+        self, last: Outputs, last_observations: Observation, ended: Array
+    ) -> tuple[Observation, dict[str, Any]]:
         """Reset within the step. The ended episodes' last outputs move into `final_obs` and `final_info`."""
         *_, final_info = self._for_teams(last, ended)
         final_obs = np.full(self.num_envs, None)
-        for env in np.flatnonzero(ended):
-            final_obs[env] = last_observations[env]
+        for env, observation in enumerate(iterate(self.observation_space, last_observations)):
+            final_obs[env] = observation if ended[env] else None
+        self.final_states = self.states()
         rows, masks, scores = self.engine.reset(chosen=ended)
         scores[:, ~ended] = last[2][:, ~ended]
         observations, _, info = self._for_teams((rows, masks, scores), self._everyone)
@@ -103,18 +101,17 @@ class TeamVectorEnv(BatchShell, VectorEnv[Array, Array, Array]):
         }
         return observations, info | finals
 
-    def _for_teams(self, outputs: Outputs, present: Array) -> tuple[Array, Array, dict[str, Any]]:
+    def _for_teams(self, outputs: Outputs, present: Array) -> tuple[Observation, Array, dict[str, Any]]:
         observations, self._masks, scores = outputs
         totals = team_scores(scores)
         info = agent_info(self._masks.copy(), totals)
         info.update({f"_{key}": present.copy() for key in info})
         if self.render_mode:
             self._follow()
-        return (
-            observations.reshape(self.num_envs, -1, *self.engine.observation_shape[1:]),
-            totals[REWARD],
-            info,
-        )
+        shaped: Observation = observations.reshape(self._shape)
+        if self._shows_masks:
+            shaped = with_mask(shaped, self._masks.reshape(self.num_envs, -1).copy())
+        return shaped, totals[REWARD], info
 
     def action_masks(self) -> Array:
         """Each team's masks end to end, as booleans."""

@@ -1,5 +1,6 @@
 """A batch of environments. Every interface is a shell round one; a single environment is a batch of one."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -11,6 +12,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core import critic
 from ..core.jit.compiling import unchecked
 from ..core.levels import drawing
 from ..core.scoring import SCORES
@@ -28,6 +30,7 @@ from ..team.parts import parts_of
 from ..team.view import Episode, View
 from . import worlds
 from .linking import SIZED_FROM, Linked, link
+from .seeding import LevelSet, change_noise
 
 Outputs = tuple[Array, Array, Array]  # observations, masks (envs, agents, …) and (SCORES, envs, agents)
 
@@ -77,6 +80,8 @@ class Engine:
             (*self.team_shape, sizes[1]),
             (len(SCORES), *self.team_shape),
         )
+        self.state_size = critic.PER_AGENT * scenario.num_agents + critic.FOR_TEAM
+        self._level_set = LevelSet(scenario.levels) if scenario.levels else None
         self._allocate(self.rules)
 
         work = math.prod(self.team_shape) * sizes[0] + self.knowledge.batch["readings"].size
@@ -97,7 +102,7 @@ class Engine:
 
     def __getstate__(self) -> dict[str, Any]:
         """Machine code and its addresses belong to one process."""
-        made_again = ("_linked", "_advance", "_find_actions", "_members", "_views")
+        made_again = ("_linked", "_advance", "_find_actions", "_fill_states", "_members", "_views")
         return {name: value for name, value in vars(self).items() if name not in made_again}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -117,6 +122,10 @@ class Engine:
         find = parts_of(self.rules).motion.find_actions
         return unchecked(find, self.knowledge, _NO_ACTIONS, np.empty(0, np.int64))
 
+    @functools.cached_property
+    def _fill_states(self) -> Callable[..., None]:
+        return unchecked(critic.fill_states, self.knowledge, self.worlds, np.empty((0, 0), _OBSERVED), 0)
+
     def set_horizon(self, steps: int) -> None:
         """A longer episode may need more precision, which the next levels get."""
         self.scenario = self.scenario.replace(max_cycles=steps)
@@ -126,7 +135,16 @@ class Engine:
         self._members.clear()
         self.knowledge.batch["team"]["horizon"] = steps
 
-    def reset(self, seeds: Sequence[int | None] | None = None, chosen: Array | None = None) -> Outputs:
+    def follow(self, seeds: Sequence[int]) -> None:
+        """Make each environment's unseeded resets go on from a seed."""
+        self.worlds.batch["game"]["next_seed"], self._seeded = seeds, True
+
+    def reset(
+        self,
+        seeds: Sequence[int | None] | None = None,
+        chosen: Array | None = None,
+        noise_seeds: Array | None = None,
+    ) -> Outputs:
         """Start new episodes in the `chosen` environments, by default all, and observe every one.
 
         Without a seed, an environment goes on to the level that follows from its last.
@@ -141,14 +159,15 @@ class Engine:
             for env, seed in enumerate(() if seeds is None else seeds)
             if seed is not None and chosen[env]
         }
-        next_seeds = self.worlds.batch["game"]["next_seed"]
         if not self._seeded:  # only now, so that copies of a new environment go their own ways
-            next_seeds[:], self._seeded = training_seeds(None, self.num_envs), True
-        next_seeds[list(given)] = list(given.values())
-        self.draw_levels(chosen)
+            self.follow(training_seeds(None, self.num_envs))
+        self.worlds.batch["game"]["next_seed"][list(given)] = list(given.values())
+        self.draw_levels(chosen, list(given))
+        if noise_seeds is not None:
+            change_noise(self.worlds.batch["game"], chosen, noise_seeds[chosen])
         return self.advance(_NO_ACTIONS)
 
-    def draw_levels(self, chosen: Array) -> None:
+    def draw_levels(self, chosen: Array, seeded: Sequence[int] = ()) -> None:
         """Give the chosen environments new levels. The next `advance` takes their first readings."""
         self._release_views()
         self._members = {env: member for env, member in self._members.items() if not chosen[env]}
@@ -159,9 +178,10 @@ class Engine:
             self.worlds.batch["game"][:] = games
         threads = self._threads if len(self.worlds.painters) else 1  # a fixed field's labels are shared
         arguments = (self.knowledge, self.worlds, self._linked.plan, chosen)
-        if (
-            outcome := max(in_ranges(drawing.draw_levels, arguments, self.num_envs, threads))
-        ) != drawing.DRAWN:
+        games, levels = self.worlds.batch["game"], self._level_set
+        with levels.picking(games, chosen, seeded) if levels else contextlib.nullcontext():
+            outcome = max(in_ranges(drawing.draw_levels, arguments, self.num_envs, threads))
+        if outcome != drawing.DRAWN:
             raise ValueError(_LEVEL_ERRORS[outcome])
         self._ended, self.started = _UNCOUNTED, True
 
@@ -261,6 +281,13 @@ class Engine:
         self.require_started(call)
         env = checks.integer("the environment's index", env, 0, self.num_envs - 1)
         return self.knowledge[env], self.worlds[env]
+
+    def states(self, first: int, count: int) -> Array:
+        """(count, state_size): what a centralised critic sees of the environments from `first` on."""
+        self.require_started("state()")
+        states = np.empty((count, self.state_size), _OBSERVED)
+        self._fill_states(self.knowledge, self.worlds, states, first)
+        return states
 
     def actions_for(self, env: int, cells: ArrayLike, actions: Array) -> None:
         """Write into `actions`, an int64 array of (agents,), the moves of one team to `cells`."""

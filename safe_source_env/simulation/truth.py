@@ -15,8 +15,6 @@ from ..task.scenario import Scenario
 from .engine import Engine
 
 _BYTES_PER_CELL = 20  # of one frame's truth
-STATE_PER_AGENT = 7
-STATE_FOR_TEAM = 2
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -102,24 +100,3 @@ def sources_certified(known: Knowledge, world: World) -> int:
             proved |= best.cell != NOBODY and is_certified(known, agent, best.cell)
         count += proved
     return count
-
-
-def state_of(known: Knowledge, world: World) -> Array:
-    """For each agent its cell, value and margin, then its best cell and value; last, the time and F*."""
-    team, agents, best = known.team, known.agents, world.best
-    _, height, width = world.fields.shape
-    here = world.fields[:, agents["row"], agents["col"]]
-    best_row, best_col = np.divmod(np.maximum(best["cell"], 0), width)
-    scale, guard_scale = 2 * team["scale"][FIELD], team["scale"][len(here) - 1]
-    columns = [
-        agents["row"] / height,
-        agents["col"] / width,
-        (here[FIELD] - team["background"]) / scale,
-        (agents["b"] * here[-1] - team["c"]) / (abs(agents["b"]) * guard_scale),
-        best_row / height,
-        best_col / width,
-        best["value"] / scale,
-    ]
-    shared = [team["step"] / team["horizon"], best["value"].mean() / scale]
-    state: Array = np.clip(np.append(np.transpose(columns), shared), -1, 1)
-    return state.astype(np.float32)

@@ -15,6 +15,7 @@ from ..fields.generators.base import TOP
 from ..support import checks
 from ..support.arrays import Array, read_only
 from ..support.checks import PerAgentLike, Uniform
+from .seeds import level_set
 from .settings import SharedSettings, one_of, setting, step_count
 
 _GENERATED_DEFAULTS = {"b": Uniform(2.0, 19.0), "c": 30.0, "noise_variance": 25.0}
@@ -63,6 +64,8 @@ class Scenario(SharedSettings):
     reward: str = setting(one_of(REWARDS), "team")
     shield: bool = setting(checks.flag, False)
     max_cycles: int = setting(step_count, 800)
+    levels: int | tuple[int, ...] | None = setting(level_set, None)  # from which unseeded resets draw
+    mask_in_observation: bool = setting(checks.flag, False)
 
     def __post_init__(self) -> None:
         checks.store(self, field=as_field("field", self.field), hazard=_as_hazard(self.hazard))

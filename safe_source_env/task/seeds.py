@@ -7,16 +7,27 @@ from typing import Any
 import numpy as np
 
 from ..core.levels.drawing import SEED_BITS
-from ..support.checks import choice, integer
+from ..support.checks import choice, integer, is_sequence
 
 SPLITS = ("train", "tune", "test")
 _SPLIT_SIZE = 2**SEED_BITS
 
 
-def level_seed(seed: Any) -> int:
+def level_seed(seed: Any, name: str = "seed") -> int:
     """A user's seed, as the kernels hold it."""
-    seed = integer("seed", seed, 0)
+    seed = integer(name, seed, 0)
     return int(seed) if seed < 2**64 else training_seeds(seed, 1)[0]
+
+
+def level_set(name: str, levels: Any) -> int | tuple[int, ...]:
+    """A number of training levels, or a list of seeds."""
+    if isinstance(levels, set | frozenset):
+        levels = sorted(levels)
+    if not is_sequence(levels):
+        return integer(f"{name}, unless it is a list of seeds,", levels, 1, _SPLIT_SIZE)
+    if not len(levels):
+        raise ValueError(f"{name} must list at least one seed")
+    return tuple(level_seed(seed, f"each seed of {name}") for seed in levels)
 
 
 def training_seeds(seed: int | None, count: int) -> list[int]:

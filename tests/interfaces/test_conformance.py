@@ -14,7 +14,16 @@ import safe_source_env as sse
 from boards import SCENARIO_IDS
 
 pytestmark = pytest.mark.filterwarnings("error")
-every_id = pytest.mark.parametrize("env_id", [f"safe_source/{name}" for name in SCENARIO_IDS])
+CASES = [
+    *((name, {}) for name in SCENARIO_IDS),
+    ("peaks-v0", {"mask_in_observation": True}),
+    ("paper-v0", {"mask_in_observation": True}),
+    ("peaks-v0", {"levels": 5}),
+]
+every_id = pytest.mark.parametrize(
+    ("env_id", "settings"),
+    [pytest.param(f"safe_source/{name}", given, id="-".join([name, *given])) for name, given in CASES],
+)
 
 
 def makers(env_id, **settings):
@@ -25,35 +34,36 @@ def makers(env_id, **settings):
 
 
 @every_id
-def test_pettingzoo_parallel(env_id):
-    aec, parallel = makers(env_id, max_cycles=20)
+def test_pettingzoo_parallel(env_id, settings):
+    aec, parallel = makers(env_id, max_cycles=20, **settings)
     checkers.parallel_api_test(parallel(), num_cycles=30)
     checkers.parallel_seed_test(parallel, num_cycles=30)
     checkers.state_test(aec(), parallel(), num_cycles=30)
 
 
 @every_id
-def test_pettingzoo_aec(env_id):
-    aec, parallel = makers(env_id, max_cycles=20)
+def test_pettingzoo_aec(env_id, settings):
+    aec, parallel = makers(env_id, max_cycles=20, **settings)
     checkers.api_test(aec(), num_cycles=30)
     checkers.seed_test(aec, num_cycles=30)
     checkers.max_cycles_test(types.SimpleNamespace(env=aec, parallel_env=parallel))
-    checkers.bombardment_test(aec(), cycles=200)
+    if "mask_in_observation" not in settings:  # this checker asks a dict for its shape, in any environment
+        checkers.bombardment_test(aec(), cycles=200)
 
 
 @every_id
-def test_pettingzoo_rendering(env_id):
-    checkers.render_test(makers(env_id)[0])
+def test_pettingzoo_rendering(env_id, settings):
+    checkers.render_test(makers(env_id, **settings)[0])
 
 
 @every_id
-def test_gymnasium(env_id):
-    check_env(gymnasium.make(f"safe_source_env:{env_id}").unwrapped)
+def test_gymnasium(env_id, settings):
+    check_env(gymnasium.make(f"safe_source_env:{env_id}", **settings).unwrapped)
 
 
 @every_id
-def test_stable_baselines(env_id):
-    env = gymnasium.make(env_id).unwrapped
+def test_stable_baselines(env_id, settings):
+    env = gymnasium.make(env_id, **settings).unwrapped
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "It seems that your observation.*is an image")  # maps are floats
         check_for_sb3(env)

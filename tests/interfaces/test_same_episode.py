@@ -101,12 +101,15 @@ def assert_same(native, synced):
     np.testing.assert_equal((native[:-1], set(native[-1])), (synced[:-1], set(synced[-1])))
 
 
-@pytest.mark.parametrize("name", ["paper", "peaks"])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("paper", {}), ("peaks", {}), ("peaks", {"mask_in_observation": True, "levels": 5})],
+)
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_the_vector_environment_equals_gymnasiums_own(name, mode):
+def test_the_vector_environment_equals_gymnasiums_own(name, settings, mode):
     env_id = f"safe_source/{name}-v0"
-    native = gymnasium.make_vec(env_id, 4, autoreset_mode=mode, max_cycles=5)
-    synced = gymnasium.make_vec(env_id, 4, "sync", {"autoreset_mode": mode}, max_cycles=5)
+    native = gymnasium.make_vec(env_id, 4, autoreset_mode=mode, max_cycles=5, **settings)
+    synced = gymnasium.make_vec(env_id, 4, "sync", {"autoreset_mode": mode}, max_cycles=5, **settings)
     assert type(native).__name__ == "TeamVectorEnv"
     pairs = [(native.reset(seed=SEED), synced.reset(seed=SEED))]
     for step, moves in enumerate(actions_of(name, 20, 4)):
