@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .fields.generators import Crops, Moats, MovingPeaks, Peaks
+from .fields.generators import Crops, Emitters, Moats, MovingPeaks, Peaks
 from .fields.grid import Grid
 from .interfaces.aec import env, raw_env
 from .interfaces.batch import batch_env
@@ -30,6 +30,7 @@ __all__ = [
     "Belief",
     "CostStep",
     "Crops",
+    "Emitters",
     "Grid",
     "Hazard",
     "Mission",

@@ -11,15 +11,17 @@ from .core.belief.ageing import BIAS
 from .core.belief.cells import MEAN, WEIGHT, cell_of, grid_of, is_open, safety_layer, span
 from .core.belief.maps import fill_bound, fill_certified
 from .core.belief.reported import READING
+from .core.belief.spreading import highest_beside, lowest_beside
 from .core.jit.compiling import Entry, inline, kernel, slicer
 from .core.jit.lanes import repeat
 from .core.jit.scalars import item, signed
 from .core.levels.assignment import assign, no_options, offer
 from .core.levels.sources import label_cells, label_sources
+from .core.motion.collisions import held_among
 from .core.motion.walking import STAY, WALK_ACTIONS, walk_to
 from .core.randomness import below, uniform
 from .core.scoring import NEAR_BEST
-from .core.sensors import gaussian
+from .core.sensors import counts, gaussian
 from .core.state import FIELD, NOBODY, Knowledge
 from .support.arrays import Array, Record, record
 
@@ -38,11 +40,14 @@ __all__ = [
     "assign",
     "below",
     "biases_of",
+    "bounds_for",
     "cell_of",
     "fill_bound",
     "fill_certified",
     "grid_of",
     "half_width",
+    "held_among",
+    "highest_beside",
     "inline",
     "is_certified",
     "is_open",
@@ -50,6 +55,8 @@ __all__ = [
     "kernel",
     "label_cells",
     "label_sources",
+    "last_heard",
+    "lowest_beside",
     "margins_of",
     "mean_at",
     "means_of",
@@ -73,6 +80,8 @@ def team_of(known: Knowledge) -> Record:
     """`step`, `horizon`, `frame_steps`, `c`, `background`, `min_prominence`, `jumps` and `by_source`.
 
     By layer: `scale`, `drift`, and `noise`, the standard deviation of the noisiest sensor.
+    Of teams: `owner` (NOBODY without a radio), `radio_range`, `radio_loss`, and `blocks` for collisions.
+    Of sensors: `counts`, and `spreads` if g has a declared slope.
     """
     return known.team
 
@@ -81,6 +90,12 @@ def team_of(known: Knowledge) -> Record:
 def agents_of(known: Knowledge) -> Array:
     """A record for each agent: `row`, `col`, `radius`, `b`, and by layer the `weight` of one reading."""
     return known.agents
+
+
+@inline
+def last_heard(known: Knowledge, agent: Record) -> int:
+    """The step at which the agent stood where its record says. It is -1 for one not heard since the start."""
+    return int(min(agent.heard, known.team.step))
 
 
 @inline
@@ -155,9 +170,26 @@ def refuge_of(known: Knowledge, agent: Record) -> int:
 
 @inline
 def half_width(known: Knowledge, layer: int, weight: float) -> float:
-    """How far from its mean the bounds of a cell with this positive weight lie, less its bias."""
+    """How far from its mean the bounds of a cell with this positive weight lie, less its bias.
+
+    For counts it is at a rate as high as the scale; `bounds_for` takes any rate.
+    """
+    if known.team.counts:
+        return bounds_for(known, layer, known.team.scale[layer], weight)[1] - known.team.scale[layer]
     confidence = gaussian.confidence_of(known.team, layer)
     return np.float64(gaussian.half_width(confidence, repeat(weight, known.cells))[0])
+
+
+@inline
+def bounds_for(known: Knowledge, layer: int, mean: float, weight: float) -> tuple[float, float]:
+    """The lower and upper bounds that a cell would have with this mean and positive weight, less its bias."""
+    confidence = gaussian.confidence_of(known.team, layer)
+    means, weights = repeat(mean, known.cells), repeat(weight, known.cells)
+    if known.team.counts:
+        lower, upper = counts.interval(confidence, means, weights)
+    else:
+        lower, upper = gaussian.interval(confidence, means, weights)
+    return np.float64(lower[0]), np.float64(upper[0])
 
 
 @inline

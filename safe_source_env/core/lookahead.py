@@ -7,12 +7,12 @@ hints at once, so each phase of a step carries a share of them. No result depend
 from typing import Any
 
 from ..support.arrays import Array, Record, record
-from .belief.cells import AT_LEAST, AT_MOST, PLANES, border_of, cell_of, place_of, row_length
+from .belief.cells import MEAN, PLANES, border_of, cell_of, is_heard, place_of, row_length
 from .belief.regions import REGION_BORDER, region_of
 from .jit.calls import ADDRESS, call
 from .jit.compiling import inline
 from .jit.lanes import LANES
-from .jit.scalars import prefetch
+from .jit.scalars import item, prefetch
 from .observer.local import REGION_STRIDE, SIZE
 from .observer.window import RADIUS, SIDE
 from .state import Knowledge, World
@@ -31,12 +31,15 @@ def run(phase: Record, known: Knowledge, *arguments: Any) -> None:
 
 
 @inline
-def fetch_surroundings(known: Knowledge, world: World, observations: Array) -> None:
-    """All that is not the belief's cells, for the environment after this one."""
-    if known.team.has_next:
-        _fetch_truth(known[known.index + 1], world[world.index + 1])
-        if observations.shape[2] == SIZE:
-            _fetch_regions(known[known.index + 1])
+def fetch_belief(known: Knowledge) -> None:
+    """Under radio: every plane, round the agents that were heard last."""
+    layers, _, planes, width = known.cells.shape
+    for agent in known.agents:
+        if is_heard(agent, known.team.step):
+            for layer in range(layers):
+                corner = place_of(known, layer, agent.row - RADIUS, agent.col - RADIUS)
+                for plane in range(planes):
+                    _fetch_square(known.cells, corner + plane * width, row_length(known), LANES)
 
 
 @inline
@@ -51,14 +54,14 @@ def _fetch_plane(known: Knowledge, first: int) -> None:
     """A belief with planes of its own has them fetched beside the usual ones."""
     layers, _, planes, width = known.cells.shape
     for plane in range(first, planes, PLANES):
-        for layer in range(layers - 1 if AT_LEAST <= plane <= AT_MOST else 0, layers):
+        for layer in range(layers - 1 if plane < MEAN else 0, layers):
             for agent in known.agents:
                 corner = place_of(known, layer, agent.row - RADIUS, agent.col - RADIUS)
                 _fetch_square(known.cells, corner + plane * width, row_length(known), LANES)
 
 
 @inline
-def _fetch_truth(known: Knowledge, world: World) -> None:
+def fetch_truth(known: Knowledge, world: World) -> None:
     (layers, rows, cols), offset = world.sensed.shape, border_of(known) - RADIUS
     for agent in known.agents:
         prefetch(world.labels, cell_of(known, agent))
@@ -70,7 +73,9 @@ def _fetch_truth(known: Knowledge, world: World) -> None:
 
 
 @inline
-def _fetch_regions(known: Knowledge) -> None:
-    for agent in known.agents:
+def fetch_regions(known: Knowledge, observations: Array, first: int, last: int) -> None:
+    """Round a range of agents, if the observations show them."""
+    for index in range(first, last if observations.shape[2] >= SIZE else first):
+        agent = item(known.agents, index)
         corner = region_of(known, agent.row, agent.col, -REGION_BORDER, -REGION_BORDER)
         _fetch_square(known.regions, corner, REGION_STRIDE * known.regions.shape[1], 4 * REGION_BORDER + 2)

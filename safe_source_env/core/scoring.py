@@ -67,12 +67,12 @@ def score_nothing(world: World, scores: Array) -> None:
 
 
 @inline
-def report_stranded(known: Knowledge, world: World, scores: Array, counts: bool) -> None:
-    """Who has no certified move for the coming step."""
-    for index in range(len(world.tallies)):
-        stranded = item(known.agents, index).stranded
-        _report(world, scores, STRANDED, index, stranded)
-        item(world.tallies, index).stranded_steps += stranded & counts
+def report_stranded(known: Knowledge, world: World, scores: Array, index: int, moved: bool) -> None:
+    """Has the agent no certified move for the coming step, or was it kept from making one?"""
+    tally = item(world.tallies, index)
+    stranded = item(known.agents, index).stranded | tally.pinned
+    _report(world, scores, STRANDED, index, stranded)
+    tally.stranded_steps += stranded & moved
 
 
 @inline

@@ -12,6 +12,7 @@ from .jit.calls import ADDRESS
 FIELD, HAZARD = 0, 1  # the layers
 UNREAD = -1  # the step of a level whose first readings are still to come
 NOBODY = -1
+ALWAYS = 2**31 - 1  # when each agent was last heard, if the team shares one belief
 
 TEAM = record(
     ("step", "i8"),
@@ -39,6 +40,14 @@ TEAM = record(
     ("stitched", "?"),  # β is not fixed
     ("foreseen_readings", "f8"),  # of one cell, by the horizon
     ("covered_readings", "f8"),  # those for which β is valid now
+    ("owner", "i8"),  # the agent whose belief this is; NOBODY if the team shares it
+    ("radio_range", "f8"),  # infinite if the team shares one belief
+    ("radio_loss", "f8"),
+    ("blocks", "?"),  # agents cannot share a cell
+    ("counts", "?"),  # readings are Poisson
+    ("spreads", "?"),  # g has a declared slope; the next two are for belief/spreading.py
+    ("rise", "f8", (2,)),  # in a straight step and in a diagonal one, g grows to at most ratio * g + rise
+    ("ratio", "f8", (2,)),
 )
 AGENT = record(
     ("row", "i8"),
@@ -49,7 +58,8 @@ AGENT = record(
     ("start_col", "i2"),
     ("refuge_down", "i2"),  # the move that it may always make: staying, unless it must retreat
     ("refuge_across", "i2"),
-    ("by_row", "i4"),  # over the team, this column lists the agents from north to south
+    ("heard", "i4"),  # the last step at which the belief's owner had word of it
+    ("by_row", "i2"),  # over the team, this column lists the agents from north to south
     ("stranded", "?"),  # it has no certified move
     ("b", "f8"),
     ("sign", "f8"),  # a cell is safe if sign * g >= limit
@@ -83,6 +93,7 @@ TALLY = record(
     ("stranded_steps", "i8"),
     ("claim", "i4"),  # where its source is counted
     ("intervened", "?"),
+    ("pinned", "?"),  # a teammate held it on a cell whose certificate has expired
 )
 PLACEMENT = record(
     ("cell", "i8"),  # flat; NOBODY for a spare agent
@@ -96,7 +107,7 @@ CLAIM = record(("label", "i4"), ("ties", "i4"), ("best", "f8"), ("second", "f8")
 
 
 class Knowledge(Bundle):
-    """All that the team knows."""
+    """All that the team knows or, under radio, that one agent knows."""
 
     team: Record  # TEAM
     agents: Array  # (agents,) AGENT
@@ -106,6 +117,7 @@ class Knowledge(Bundle):
     readings: Array  # (layers, agents, side + 1, whole strips) reals: the latest windows, NaN where none
     regions: Array  # float32, a coarse map of what is explored; see belief/regions.py
     peaks: Array  # float32, the highest places that the team has stood on; see belief/peaks.py
+    changes: Array  # int32: when each tile of cells last changed; empty without radio; see belief/tiles.py
 
 
 class World(Bundle):
@@ -117,6 +129,8 @@ class World(Bundle):
     hazard_canvas: Array
     game: Record  # GAME
     tallies: Array  # (agents,) TALLY
+    before: Array  # (agents,) AGENT, as they were before the move; empty unless collisions are blocked
+    groups: Array  # (agents,) int64: the agents, with those that are linked side by side; empty without radio
     claims: Array  # (a power of two,) CLAIM, a hash table of the sources on which agents stand
     best: Array  # (agents,) PLACEMENT, one that reaches F*
     fields: Array  # (layers, H, W) float64, NaN at walls

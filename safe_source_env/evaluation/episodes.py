@@ -1,5 +1,6 @@
 """Running a policy on levels, and scoring each episode."""
 
+import copy
 import dataclasses
 import itertools
 import math
@@ -18,6 +19,7 @@ from ..support.checks import integer
 from ..task.catalog import DEFAULT, get_scenario, versioned_name
 from ..task.scenario import Scenario
 from ..task.seeds import episode_seeds, policy_rng
+from ..team.actions import team_cells
 from .scores import episode_row
 
 CURVE_POINTS = 40
@@ -72,7 +74,7 @@ def run_episodes(
         if engine is None or engine.num_envs != len(levels):
             engine = Engine(scenario, len(levels), observed=not by_view)
         play = (
-            _play_by_view(policy, engine, levels[0])
+            (_play_apart if scenario.has_radio else _play_by_view)(policy, engine, levels[0])
             if isinstance(policy, Policy)
             else _play_batch(policy, engine, levels)
         )
@@ -93,9 +95,24 @@ def _play_by_view(policy: Policy, engine: Engine, level: int) -> Iterator[Array]
         engine.advance(actions, scores)
 
 
+def _play_apart(policy: Policy, engine: Engine, level: int) -> Iterator[Array]:
+    """Under radio each agent runs a copy of the policy on its own view, and takes its own row."""
+    *_, scores = engine.reset([level])
+    copies, truth = [copy.deepcopy(policy) for _ in range(engine.rules.num_agents)], truth_of(engine, 0)
+    for agent, own in enumerate(copies):
+        start(own, engine.view(0, agent), policy_rng(level), lambda: truth)
+    actions, cells = np.zeros(engine.team_shape, np.int64), np.empty((len(copies), 2), np.int64)
+    while True:
+        yield scores
+        for agent, own in enumerate(copies):
+            cells[agent] = team_cells(own.act(engine.view(0, agent)), len(copies))[agent]
+        engine.actions_for(0, cells, actions[0])
+        engine.advance(actions, scores)
+
+
 def _play_batch(policy: BatchPolicy, engine: Engine, levels: Sequence[int]) -> Iterator[Array]:
     observations, masks, scores = engine.reset(levels)
-    start(policy, engine.view(0), policy_rng(levels[0]))
+    start(policy, engine.view(0, 0), policy_rng(levels[0]))
     agents = math.prod(engine.team_shape)
     while True:
         yield scores
@@ -107,10 +124,13 @@ def _record(
     play: Iterator[Array], engine: Engine, steps: Array, curves: Array, watch: Watcher | None
 ) -> Array:
     """Play to the horizon and fill in `curves`. Returns each team's interventions."""
-    interventions, shielded = np.zeros(engine.num_envs), engine.scenario.shield
+    interventions, stops = (
+        np.zeros(engine.num_envs),
+        engine.scenario.shield or engine.scenario.collisions == "block",
+    )
     for point, count in enumerate(np.diff(steps, prepend=-1)):
         for scores in itertools.islice(play, count):
-            if shielded:
+            if stops:
                 interventions += scores[INTERVENED].sum(axis=1)
             if watch:
                 watch(engine)

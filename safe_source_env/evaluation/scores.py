@@ -12,6 +12,7 @@ class Episode(NamedTuple):
     """An episode that has reached its horizon."""
 
     known: Knowledge
+    beliefs: list[Knowledge]
     world: World
     steps: int
     interventions: int
@@ -39,7 +40,7 @@ SCORES = {
     "stranded": Score(int, lambda episode: episode.world.tallies["stranded_steps"].sum()),
     "sources_found": Score(int, lambda episode: sources_found(episode.known, episode.world)),
     "sources": Score(int, lambda episode: (episode.world.best["value"] > 0).sum()),
-    "sources_certified": Score(int, lambda episode: sources_certified(episode.known, episode.world)),
+    "sources_certified": Score(int, lambda episode: sources_certified(episode.beliefs, episode.world)),
     "best_value": Score(float, lambda episode: episode.best_value),
     "steps": Score(int, lambda episode: episode.steps),
 }
@@ -49,7 +50,12 @@ def episode_row(engine: Engine, env: int, interventions: int) -> dict[str, float
     """The seed and the scores of the episode that an environment has just finished."""
     known, world = engine.level(env, "scoring")
     episode = Episode(
-        known, world, engine.scenario.max_cycles, interventions, float(mean_best_values(engine)[env])
+        known,
+        engine.beliefs_of(env),
+        world,
+        engine.scenario.max_cycles,
+        interventions,
+        float(mean_best_values(engine)[env]),
     )
     scores = {name: score.dtype(score.of(episode)) for name, score in SCORES.items()}
     return {"seed": int(world.game["seed"]), **scores}

@@ -47,9 +47,9 @@ class Shell(Settings):
     def state_space(self) -> spaces.Box:
         return spaces.Box(-1.0, 1.0, (self.engine.state_size,), np.float32)
 
-    def view(self, index: int = 0) -> View:
-        """All that a policy may know."""
-        return self.engine.view(index)
+    def view(self, index: int = 0, agent: int | None = None) -> View:
+        """All that a policy may know. Under radio, say which `agent`'s."""
+        return self.engine.view(index, agent)
 
     def truth(self, index: int = 0) -> Truth:
         """The true level, for scoring and plots."""
@@ -83,14 +83,14 @@ class Shell(Settings):
     def _follow(self) -> None:
         """Extend the trails after a reset or step, and update a window. Only called with a render mode."""
         for index in range(self.engine.num_envs):
-            self._renderer(index).follow(self.view(index))
+            self._renderer(index).follow(self.engine, index)
         if self.render_mode == "human":
             self._draw(0)
 
     def _draw(self, index: int) -> Any:
         if self.render_mode is None:
             raise ValueError(f"to render, make the environment with a render_mode: {', '.join(RENDER_MODES)}")
-        return self._renderer(index).draw(self.view(index), self.truth(index))
+        return self._renderer(index).draw(self.engine, index)
 
 
 class BatchShell(Shell):

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..simulation.truth import Truth
+from ..simulation.engine import Engine
+from ..simulation.truth import Truth, truth_of
 from ..support.arrays import Array
 from ..team.view import View
 from .cells import LABELS, SYMBOLS, CellClass, cell_classes, source_cells
@@ -27,13 +28,15 @@ class Renderer:
     def __getstate__(self) -> dict[str, Any]:
         return {"_mode": self._mode, "_trails": self._trails}
 
-    def follow(self, view: View) -> None:
+    def follow(self, engine: Engine, env: int) -> None:
         """Call this after each reset and step. Step 0 starts a new level."""
+        view = engine.view(env, 0)
         if view.step == 0:
             self._trails, self._picture = collections.deque(maxlen=_TRAIL_STEPS[view.rules.moves]), None
         self._trails.append(view.positions)
 
-    def draw(self, view: View, truth: Truth) -> Array | str | None:
+    def draw(self, engine: Engine, env: int) -> Array | str | None:
+        view, truth = engine.view(env, 0), truth_of(engine, env)
         if self._mode == "ansi":
             return _as_text(view, truth)
         self._picture = self._picture or Picture(view, truth)

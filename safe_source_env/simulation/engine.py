@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import math
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,10 +13,11 @@ from numpy.typing import ArrayLike
 
 from ..core import critic
 from ..core.jit.compiling import unchecked
-from ..core.levels import drawing
+from ..core.levels import declarations, drawing
+from ..core.links.radio import links_of
 from ..core.scoring import SCORES
-from ..core.state import FIELD, HAZARD, Knowledge, World
-from ..core.step import BAD_ACTION
+from ..core.state import Knowledge, World
+from ..core.step import BAD_ACTION, Outputs
 from ..support import checks
 from ..support.arrays import Array
 from ..support.threads import in_ranges, usable_cores
@@ -25,14 +25,15 @@ from ..task.rules import Rules
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed, training_seeds
 from ..team.actions import fill_actions
-from ..team.knowledge import allocate_knowledge
+from ..team.knowledge import allocate_beliefs, allocate_roster, beliefs_per_team
 from ..team.parts import parts_of
-from ..team.view import Episode, View
+from ..team.view import View
 from . import worlds
 from .linking import SIZED_FROM, Linked, link
 from .seeding import LevelSet, change_noise
+from .views import Views
 
-Outputs = tuple[Array, Array, Array]  # observations, masks (envs, agents, …) and (SCORES, envs, agents)
+__all__ = ["Engine", "Outputs", "ResetNeededError"]
 
 _VALUES_PER_THREAD = 400_000  # observed or sensed; with fewer, waking a thread costs more than it saves
 _NO_ACTIONS = np.empty((0, 0), np.int64)
@@ -40,8 +41,9 @@ _OBSERVED, _MASK = np.dtype(np.float32), np.dtype(np.int8)
 _UNCOUNTED = -1
 _LEVEL_ERRORS = {
     drawing.NO_ROOM: "the peaks find no room on the grid; lower their count or spacing",
-    drawing.NO_START: "an agent has no safe cell to start from in any level drawn; check b and c",
+    drawing.NO_START: "an agent has no safe, free cell to start from in any level drawn; check b and c",
     drawing.UNSAFE_START: "one of the given starts is unsafe in every level drawn",
+    drawing.BREAKS_RULES: declarations.BROKEN,
 }
 
 
@@ -55,9 +57,6 @@ class Engine:
     With `observed=False` it makes no observations or masks, for policies that read the view. One that
     `trains` will run for long, and so is worth more compiling.
     """
-
-    _members: dict[int, tuple[Knowledge, Rules, Episode]]
-    _views: dict[int, weakref.ref[View]]
 
     def __init__(
         self,
@@ -96,22 +95,25 @@ class Engine:
         (_, agents, observed), (*_, actions), _ = self._shapes
         worlds.check_memory(self.scenario, rules, self.num_envs, agents * (4 * observed + actions))
         self.rules, self._next_rules = rules, rules
-        self.knowledge = allocate_knowledge(rules, self.num_envs)
+        self.beliefs = allocate_beliefs(rules, self.num_envs)  # one for each team, or under radio each agent
+        self.knowledge = allocate_roster(rules, self.num_envs) if rules.has_radio else self.beliefs
         self.worlds = worlds.allocate_worlds(self.scenario, rules, self.num_envs)
         self.__setstate__(self.__getstate__())
 
     def __getstate__(self) -> dict[str, Any]:
         """Machine code and its addresses belong to one process."""
-        made_again = ("_linked", "_advance", "_find_actions", "_fill_states", "_members", "_views")
+        made_again = ("_linked", "_advance", "_find_actions", "_fill_states", "_teams", "_views")
         return {name: value for name, value in vars(self).items() if name not in made_again}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state | {"_members": {}, "_views": {}}
+        self.__dict__ = state | {"_teams": {}, "_views": Views(state["beliefs"], state["rules"])}
 
     @functools.cached_property
     def _linked(self) -> Linked:
         sized = self._trains and math.prod(self.team_shape) >= SIZED_FROM
-        return link(self.scenario, self.rules, self.knowledge, self.worlds, self._observed, sized)
+        return link(
+            self.scenario, self.rules, self.beliefs, self.knowledge, self.worlds, self._observed, sized
+        )
 
     @functools.cached_property
     def _advance(self) -> Callable[..., int]:
@@ -131,9 +133,9 @@ class Engine:
         self.scenario = self.scenario.replace(max_cycles=steps)
         self._next_rules = worlds.widest_rules(self.scenario)
         self.rules = dataclasses.replace(self.rules, horizon=steps)
-        self._release_views()
-        self._members.clear()
-        self.knowledge.batch["team"]["horizon"] = steps
+        self._views.release()
+        self._views = Views(self.beliefs, self.rules)
+        self.knowledge.batch["team"]["horizon"] = self.beliefs.batch["team"]["horizon"] = steps
 
     def follow(self, seeds: Sequence[int]) -> None:
         """Make each environment's unseeded resets go on from a seed."""
@@ -169,8 +171,7 @@ class Engine:
 
     def draw_levels(self, chosen: Array, seeded: Sequence[int] = ()) -> None:
         """Give the chosen environments new levels. The next `advance` takes their first readings."""
-        self._release_views()
-        self._members = {env: member for env, member in self._members.items() if not chosen[env]}
+        self._views.end_episodes(chosen.repeat(beliefs_per_team(self.rules)))
         self.started = False
         if self._next_rules.precision != self.rules.precision and chosen.all():
             games = self.worlds.batch["game"]
@@ -183,6 +184,8 @@ class Engine:
             outcome = max(in_ranges(drawing.draw_levels, arguments, self.num_envs, threads))
         if outcome != drawing.DRAWN:
             raise ValueError(_LEVEL_ERRORS[outcome])
+        if self.rules.has_radio:
+            drawing.hand_out(self.beliefs, self.knowledge, self._linked.plan, chosen)
         self._ended, self.started = _UNCOUNTED, True
 
     @property
@@ -220,8 +223,8 @@ class Engine:
         """Step every environment. `actions` must be C-ordered int64 of `team_shape`."""
         if (self._ended or not self.started) and actions is not _NO_ACTIONS:
             self.require_running()
-        if self._views:
-            self._release_views()
+        if self._views.held:
+            self._views.release()
         observation_shape, mask_shape, score_shape = self._shapes
         outputs = (
             np.empty(observation_shape, _OBSERVED),
@@ -229,11 +232,15 @@ class Engine:
             np.empty(score_shape) if scores is None else scores,
         )
         self._ended = _UNCOUNTED  # Ctrl-C may come between the kernel and the count
-        if self._threads == 1:
-            ended = self._advance(self.knowledge, self.worlds, actions, outputs, 0, self.num_envs)
-        else:
-            arguments = (self.knowledge, self.worlds, actions, outputs)
-            ended = sum(in_ranges(self._advance, arguments, self.num_envs, self._threads))
+        try:
+            if self._threads == 1:
+                ended = self._advance(self.knowledge, self.worlds, actions, outputs, 0, self.num_envs)
+            else:
+                arguments = (self.knowledge, self.worlds, actions, outputs)
+                ended = sum(in_ranges(self._advance, arguments, self.num_envs, self._threads))
+        except ValueError:  # a new frame broke the rules, half way through the step
+            self.started = False
+            raise
         if ended <= BAD_ACTION:
             self.refuse_out_of_range(actions)
         self._ended = ended
@@ -248,33 +255,26 @@ class Engine:
         if not self.started:
             raise ResetNeededError(f"call reset() before {call}")
 
-    def view(self, env: int) -> View:
-        """One environment's view. It copies nothing unless it is still held at the next step."""
-        view = self._views[env]() if env in self._views else None
-        if view is None:
-            view = View(*(self._members.get(env) or self._member(env)))
-            self._views[env] = weakref.ref(view)
-        return view
+    def view(self, env: int, agent: int | None = None) -> View:
+        """The view of one environment's team or, under radio, of one of its agents."""
+        if not (self.started and type(env) is int and 0 <= env < self.num_envs):
+            env = self.level(env, "view()")[0].index
+        if agent is None and self.beliefs is self.knowledge:
+            return self._views.of(env)
+        if agent is None:
+            raise ValueError("under radio each agent has a view of its own; say whose, as in view(agent=0)")
+        agent = checks.integer("agent", agent, 0, self.rules.num_agents - 1)
+        return self._views.of(env * self.rules.num_agents + agent if self.rules.has_radio else env)
 
-    def _member(self, env: int) -> tuple[Knowledge, Rules, Episode]:
-        """Read-only access to one environment's knowledge, and the rules of its level."""
-        self.require_started("view()")
-        known = self.knowledge[checks.integer("the environment's index", env, 0, self.num_envs - 1)].frozen()
-        variances = known.agents["variance"]
-        rules = dataclasses.replace(
-            self.rules,
-            b=known.agents["b"],
-            radii=known.agents["radius"],
-            variances=variances[:, FIELD],
-            hazard_variances=variances[:, HAZARD] if self.rules.has_hazard else None,
-        )
-        return self._members.setdefault(env, (known, rules, Episode()))
+    def links(self, env: int) -> Array:
+        """(pairs, 2): the agents that the radio joined directly at the last step. None do without a radio."""
+        known, world = self.level(env, "links()")
+        return np.argwhere(links_of(known, world)) if self.rules.has_radio else np.empty((0, 2), np.int64)
 
-    def _release_views(self) -> None:
-        for reference in self._views.values():
-            if (view := reference()) is not None:
-                view.detach()
-        self._views.clear()
+    def beliefs_of(self, env: int) -> list[Knowledge]:
+        """The live beliefs of one team."""
+        count = beliefs_per_team(self.rules)
+        return [self.beliefs[env * count + index] for index in range(count)]
 
     def level(self, env: int, call: str) -> tuple[Knowledge, World]:
         """The live arrays of one environment, truth included."""
@@ -291,5 +291,5 @@ class Engine:
 
     def actions_for(self, env: int, cells: ArrayLike, actions: Array) -> None:
         """Write into `actions`, an int64 array of (agents,), the moves of one team to `cells`."""
-        known, _, _ = self._members.get(env) or self._member(env)
+        known = self._teams.get(env) or self._teams.setdefault(env, self.level(env, "actions_for()")[0])
         fill_actions(known, cells, actions, self._find_actions)

@@ -90,13 +90,17 @@ def sources_found(known: Knowledge, world: World) -> int:
     return int((2 * world.best["steps_held"] > min(LAST_STEPS, known.team["horizon"])).sum())
 
 
-@Entry
-def sources_certified(known: Knowledge, world: World) -> int:
+def sources_certified(beliefs: list[Knowledge], world: World) -> int:
     """How many cells of the best placement are certified for some agent."""
-    count = 0
-    for best in world.best:
-        proved = False
-        for agent in known.agents:
-            proved |= best.cell != NOBODY and is_certified(known, agent, best.cell)
-        count += proved
-    return count
+    proved = np.zeros(len(world.best), bool)
+    for known in beliefs:
+        _mark_certified(known, world, proved)
+    return int(proved.sum())
+
+
+@Entry
+def _mark_certified(known: Knowledge, world: World, proved: Array) -> None:
+    for place, best in enumerate(world.best):
+        for index, agent in enumerate(known.agents):
+            if best.cell != NOBODY and known.team.owner in (NOBODY, index):
+                proved[place] |= is_certified(known, agent, best.cell)

@@ -11,7 +11,7 @@ from ..core.jit.bundles import zeros
 from ..core.levels.assignment import table_size
 from ..core.levels.drawing import AGENT_PLAN, LevelPlan
 from ..core.scoring import REWARDS
-from ..core.state import CLAIM, FIELD, GAME, HAZARD, NOBODY, PAINTER, PLACEMENT, TALLY, World
+from ..core.state import AGENT, CLAIM, FIELD, GAME, HAZARD, NOBODY, PAINTER, PLACEMENT, TALLY, World
 from ..core.step import PHASES
 from ..fields.generators import Generator
 from ..fields.generators.base import Paint
@@ -22,7 +22,7 @@ from ..support.memory import require_memory
 from ..task.rules import PRECISIONS, Rules
 from ..task.scenario import Scenario, moves
 from ..task.settings import PROMINENCE
-from ..team.knowledge import blanks, knowledge_layout
+from ..team.knowledge import Layout, belief_layout, beliefs_per_team, blanks
 from ..team.precision import precision_for
 
 MAX_ATTEMPTS = 100
@@ -52,8 +52,8 @@ def widest_rules(scenario: Scenario) -> Rules:
     """The rules that all levels share, with each drawn setting at the top of its range."""
     hazard = scenario.hazard
 
-    def widest(setting: Any, end: int = 1) -> Array:
-        return bounds_of(setting, scenario.num_agents)[:, end]
+    def widest(setting: Any, end: int = 1) -> Any:
+        return None if setting is None else bounds_of(setting, scenario.num_agents)[:, end]
 
     names = [field.name for field in dataclasses.fields(Rules) if hasattr(scenario, field.name)]
     settings: dict[str, Any] = {name: getattr(scenario, name) for name in names} | {
@@ -78,18 +78,20 @@ def widest_rules(scenario: Scenario) -> Rules:
 
 def check_memory(scenario: Scenario, rules: Rules, num_envs: int, output_bytes: int) -> None:
     """Refuse a batch that cannot fit. `output_bytes` is one environment's; a loop holds two steps' worth."""
-    layouts = [knowledge_layout(rules), _maps_layout(rules) if painters_of(scenario) else {}]
+    layouts = [belief_layout(rules)] * beliefs_per_team(rules)
+    layouts.append(_maps_layout(rules) if painters_of(scenario) else {})
     own = sum(
         math.prod(shape) * np.dtype(dtype).itemsize for each in layouts for shape, dtype in each.values()
     )
+    apart = ", a belief for each," if rules.has_radio else ""
     require_memory(
         num_envs * (own + 2 * output_bytes) + math.prod(rules.shape) * _SCRATCH_BYTES_PER_CELL,
-        f"{num_envs:,} environments of {rules.shape} cells with {rules.num_agents:,} agents and the "
+        f"{num_envs:,} environments of {rules.shape} cells with {rules.num_agents:,} agents{apart} and the "
         f"{rules.observation!r} observation",
     )
 
 
-def _maps_layout(rules: Rules) -> dict[str, tuple[tuple[int, ...], Any]]:
+def _maps_layout(rules: Rules) -> Layout:
     bordered = with_border(np.zeros(rules.shape, np.float16), int(rules.radii.max())).shape
     return {
         "fields": ((len(rules.layers), *rules.shape), np.float64),
@@ -112,6 +114,8 @@ def allocate_worlds(scenario: Scenario, rules: Rules, num_envs: int) -> World:
         "hazard_canvas": canvases[HAZARD][None].copy(),
         "game": zeros((num_envs,), GAME),
         "tallies": zeros((num_envs, agents), TALLY),
+        "before": zeros((num_envs, agents * (scenario.collisions == "block")), AGENT),
+        "groups": zeros((num_envs, agents * scenario.has_radio), np.int64),
         "claims": zeros((num_envs, table_size(agents)), CLAIM),
         "best": zeros((num_envs, agents), PLACEMENT),
     } | {name: zeros((levels, *shape), dtype) for name, (shape, dtype) in _maps_layout(rules).items()}
@@ -130,8 +134,14 @@ def plan_levels(scenario: Scenario, rules: Rules) -> LevelPlan:
     count, (height, width) = scenario.num_agents, scenario.shape
     agents = np.zeros(count, AGENT_PLAN)
     agents["b"], agents["radius"] = bounds_of(scenario.b, count), bounds_of(scenario.sensor_radius, count)
-    agents["variance"][:, FIELD] = bounds_of(scenario.noise_variance, count)
-    agents["variance"][:, HAZARD] = bounds_of(scenario.hazard.noise_variance if scenario.hazard else 1, count)
+    agents["variance"], given = (
+        1,
+        (scenario.noise_variance, scenario.hazard and scenario.hazard.noise_variance),
+    )
+    for layer, (nominal, _) in enumerate(rules.layers):
+        agents["variance"][:, layer] = (
+            nominal[:, None] if given[layer] is None else bounds_of(given[layer], count)
+        )
     agents["start"] = [row * width + col for row, col in scenario.starts] if scenario.starts else NOBODY
 
     # Where each cell is a source, all agents want the same ones, and assigning them takes cubic time.

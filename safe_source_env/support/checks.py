@@ -137,7 +137,7 @@ def grid_shape(name: str, value: Any) -> tuple[int, int]:
 
 
 def radius(name: str, value: Any) -> int:
-    return integer(name, value, 1, MAX_RADIUS)
+    return integer(name, value, 0, MAX_RADIUS)
 
 
 def not_zero(name: str, value: Any) -> float:

@@ -10,7 +10,7 @@ import gymnasium
 import pettingzoo
 
 from ..fields import samples
-from ..fields.generators import Crops, Moats, MovingPeaks, Peaks
+from ..fields.generators import Crops, Emitters, Moats, MovingPeaks, Peaks
 from ..support.arrays import Array
 from ..support.checks import Uniform, unknown
 from .scenario import Hazard, Scenario
@@ -177,5 +177,40 @@ _builtin(
         frame_steps=10,
         b=1,
         c=2,
+    ),
+)
+_builtin(
+    "radio-v0",
+    "Peaks with a radio range of 8 cells: each agent has its own belief",
+    lambda: Scenario(radio_range=8),
+)
+_builtin(
+    "faint-hazard-v0",
+    "The ringing hazard under a noisy sensor: proof is dear, and risk pays",
+    lambda: Scenario(hazard=Hazard(Moats(), noise_variance=900), b=-1, c=-50),
+)
+_builtin(
+    "radiation-v0",
+    "Point counters among inverse-square sources, under a dose limit",
+    lambda: Scenario(
+        field=Emitters(), sensor="counts", sensor_radius=0, log_slope=1 / 3, scale=300, b=-1, c=-300
+    ),
+)
+_builtin(
+    "expedition-v0",
+    "The open problem: moving sources, a faint hazard, a lossy radio and collisions",
+    lambda: Scenario(
+        field=MovingPeaks(shape=(64, 64), count=10, spacing=14),
+        drift=4,
+        frame_steps=10,
+        hazard=Hazard(
+            Peaks(shape=(64, 64), count=13, heights=(80, 110), widths=(1.5, 3), spacing=8), noise_variance=400
+        ),
+        b=-1,
+        c=-50,
+        num_agents=5,
+        radio_range=12,
+        radio_loss=0.1,
+        collisions="block",
     ),
 )

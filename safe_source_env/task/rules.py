@@ -10,7 +10,8 @@ from ..core.state import FIELD, HAZARD
 from ..support import checks
 from ..support.arrays import Array, read_only
 from ..support.memory import require_memory
-from .settings import PROMINENCE, SharedSettings, one_of, setting, step_count, team_size
+from .sensing import check_sensor
+from .settings import COLLISIONS, PROMINENCE, SharedSettings, one_of, setting, step_count, team_size
 
 PRECISIONS: dict[str, Any] = {"single": np.float32, "double": np.float64}
 _CLEAR_OF_NOISE = 2.0  # deviations of one reading; the smoothed mean has no false peak this prominent
@@ -28,7 +29,7 @@ class Rules(SharedSettings):
     b: Array = setting(checks.not_zero, per_agent=True)  # a cell is safe for agent i if b[i] * g >= c
     c: float = setting(checks.number)
     radii: Array = setting(checks.radius, per_agent=True)
-    variances: Array = setting(checks.positive, per_agent=True)
+    variances: Array = setting(checks.positive, None, per_agent=True)  # None with counts
     scale: float = setting(checks.positive)
     background: float = setting(checks.number, None)  # None leaves it to the belief; a view always has one
     walls: Array = None  # type: ignore[assignment]  # (H, W) booleans; default: none
@@ -40,6 +41,7 @@ class Rules(SharedSettings):
     hazard_drift: float = setting(checks.not_negative, 0.0)
     horizon: int = setting(step_count, 800)
     precision: str = setting(one_of(PRECISIONS), "double")  # of the belief; real readings may need it all
+    collisions: str = setting(one_of(COLLISIONS), "block")  # real robots collide
 
     def __post_init__(self) -> None:
         self.check_each()
@@ -53,13 +55,17 @@ class Rules(SharedSettings):
             raise ValueError(
                 f"walls must be booleans of shape {self.shape}, not {walls.dtype} of {walls.shape}"
             )
-        if (self.hazard_variances is None) != (self.hazard_scale is None):
+        has_variance = self.variances is not None or self.hazard_variances is not None
+        check_sensor(self, self.radii.min(), has_variance, self.drifts)
+        if self.sensor == "gaussian" and self.variances is None:
+            raise TypeError("give variances, each sensor's noise variance; or sensor='counts'")
+        if self.sensor == "gaussian" and (self.hazard_variances is None) != (self.hazard_scale is None):
             raise ValueError("a hazard needs both hazard_variances and hazard_scale")
         if self.hazard_drift and not self.has_hazard:
             raise ValueError(
                 "hazard_drift needs a hazard: give hazard_variances and hazard_scale, or use drift"
             )
-        clear = min(PROMINENCE * self.scale, _CLEAR_OF_NOISE * math.sqrt(self.variances.max()))
+        clear = min(PROMINENCE * self.scale, _CLEAR_OF_NOISE * math.sqrt(self.layers[FIELD][0].max()))
         checks.store(
             self,
             walls=read_only(np.array(np.ma.filled(walls, True), order="C")),
@@ -69,7 +75,7 @@ class Rules(SharedSettings):
 
     @property
     def has_hazard(self) -> bool:
-        return self.hazard_variances is not None
+        return self.hazard_scale is not None
 
     @property
     def drifts(self) -> bool:
@@ -83,10 +89,16 @@ class Rules(SharedSettings):
 
     @property
     def layers(self) -> list[tuple[Array, float]]:
-        """The variances and the scale of the field, and then of the hazard if there is one."""
-        if self.hazard_variances is None or self.hazard_scale is None:
-            return [(self.variances, self.scale)]
-        return [(self.variances, self.scale), (self.hazard_variances, self.hazard_scale)]
+        """The variances and the scale of the field, and then of the hazard if there is one.
+
+        A counter has those of a rate as high as the scale.
+        """
+        layers = ((self.variances, self.scale), (self.hazard_variances, self.hazard_scale))
+        return [
+            (np.full(self.num_agents, scale) if variances is None else variances, scale)
+            for variances, scale in layers
+            if scale is not None
+        ]
 
     def layer(self, hazard: bool) -> int:
         """Where a belief keeps the hazard's readings, or else the field's."""

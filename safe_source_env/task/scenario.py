@@ -16,9 +16,12 @@ from ..support import checks
 from ..support.arrays import Array, read_only
 from ..support.checks import PerAgentLike, Uniform
 from .seeds import level_set
+from .sensing import check_rates, check_sensor, check_slope
 from .settings import SharedSettings, one_of, setting, step_count
 
 _GENERATED_DEFAULTS = {"b": Uniform(2.0, 19.0), "c": 30.0, "noise_variance": 25.0}
+_SLOPES = {"slope": None, "log_slope": None}
+_OF_GUARD = ("b", "c", *_SLOPES)  # the settings that describe the layer on which safety is judged
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -26,14 +29,16 @@ class Hazard:
     """A second field on which safety is judged. Its `scale` and `drift` default as the first field's do."""
 
     field: Array | Generator
-    noise_variance: PerAgentLike
+    noise_variance: PerAgentLike | None = None  # None with counts
     scale: float | None = None
     drift: float | None = None
 
     def __post_init__(self) -> None:
         field = as_field("the hazard's field", self.field)
         scale = _natural_units(field)[1] if self.scale is None else self.scale
-        variance = checks.per_agent("the hazard's noise_variance", self.noise_variance, checks.positive, None)
+        variance = self.noise_variance
+        if variance is not None:
+            variance = checks.per_agent("the hazard's noise_variance", variance, checks.positive, None)
         checks.store(
             self,
             field=field,
@@ -73,14 +78,22 @@ class Scenario(SharedSettings):
         self.check_each()
         checks.store(self, drift=_drift_of("the field's", self.field, self.drift))
         self._check_layers()
+        self._check_sensor()
         if self.starts is not None:
             starts = checks.open_cells("starts", self.starts, self.walls, self.num_agents)
             checks.store(self, starts=tuple(map(tuple, starts.tolist())))
+        self._check_room()
         self._check_safety_is_possible()
 
     def replace(self, **changes: Any) -> "Scenario":
         """A copy with some settings changed. A user's field or hazard inherits nothing in other units."""
         checks.refuse_unknown_settings(self, changes)
+        if changes.get("sensor", self.sensor) != self.sensor:
+            changes = {"noise_variance": None} | changes
+        if changes.keys() & _SLOPES.keys():
+            changes = _SLOPES | changes
+        if changes.get("radio_range", 0) is None:
+            changes = {"radio_loss": 0.0} | changes
         if "field" in changes:
             changes = {"drift": None} | changes | {"field": as_field("field", changes["field"])}
             if isinstance(changes["field"], np.ndarray) or isinstance(self.field, np.ndarray):
@@ -88,7 +101,7 @@ class Scenario(SharedSettings):
         if "hazard" in changes:
             hazard = changes["hazard"] = _as_hazard(changes["hazard"])
             if (hazard is None) != (self.hazard is None) or (hazard and isinstance(hazard.field, np.ndarray)):
-                changes = {"b": None, "c": None} | changes
+                changes = dict.fromkeys(_OF_GUARD) | changes
         return dataclasses.replace(self, **changes) if changes else self
 
     def _lost_with_the_field(self, new_hazard: bool) -> list[str]:
@@ -98,7 +111,7 @@ class Scenario(SharedSettings):
                 "this scenario's hazard follows the values of its own field, so it cannot guard another; "
                 "give a new hazard, or hazard=None for none"
             )
-        return ["starts", *self.names_with("in_field_units"), *(() if self.hazard else ("b", "c"))]
+        return ["starts", *self.names_with("in_field_units"), *(() if self.hazard else _OF_GUARD)]
 
     def describe(self) -> dict[str, Any]:
         """The settings as JSON, with a digest in place of each array."""
@@ -156,21 +169,41 @@ class Scenario(SharedSettings):
     def _check_layers(self) -> None:
         if self.hazard:
             name = "the hazard's noise_variance"
-            checks.per_agent(name, self.hazard.noise_variance, checks.positive, self.num_agents)
+            if self.hazard.noise_variance is not None:
+                checks.per_agent(name, self.hazard.noise_variance, checks.positive, self.num_agents)
+            elif self.sensor == "gaussian":
+                raise ValueError("the hazard needs its own noise_variance")
             if (shape := _shape_of(self.hazard.field)) not in (None, self.shape):
                 raise ValueError(f"the hazard has shape {shape}, but the field {self.shape}")
 
+    def _check_sensor(self) -> None:
+        hazard, radii = self.hazard, checks.bounds_of(self.sensor_radius, self.num_agents)
+        has_variance = self.noise_variance is not None or bool(hazard and hazard.noise_variance is not None)
+        check_sensor(self, radii.min(), has_variance, bool(self.drift or (hazard and hazard.drift)))
+        for low, high in self.value_ranges if self.sensor == "counts" else ():
+            check_rates(low, high)
+        if self.has_slope and isinstance(guard := self.layers[-1], np.ndarray):
+            check_slope(self, guard, self.walls)
+
+    def _check_room(self) -> None:
+        if self.collisions == "block" and (room := int((~self.walls).sum())) < self.num_agents:
+            raise ValueError(f"collisions are blocked, and {self.num_agents} agents have only {room} cells")
+        if self.collisions == "block" and self.starts and len(set(self.starts)) < self.num_agents:
+            raise ValueError("collisions are blocked, so no two starts may be the same cell")
+
     def _fill_defaults(self) -> None:
+        unused = {"noise_variance"} if self.sensor == "counts" else set()
         is_users = isinstance(self.field, np.ndarray)
         needed = ("b", "c", "noise_variance") if is_users else ("b", "c") if self.hazard else ()
-        if missing := [name for name in needed if getattr(self, name) is None]:
+        if missing := [name for name in needed if getattr(self, name) is None and name not in unused]:
             raise ValueError(
                 f"give {', '.join(missing)} in the units of your {'field' if is_users else 'hazard'}: a cell "
                 "is safe if b * reading >= c, and another scenario's limit or noise must not apply to it"
             )
         background, scale = _natural_units(self.field)
         defaults = _GENERATED_DEFAULTS | {"background": background, "scale": scale}
-        checks.store(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})
+        lacking = [name for name in defaults if getattr(self, name) is None and name not in unused]
+        checks.store(self, **{name: defaults[name] for name in lacking})
 
     def _check_safety_is_possible(self) -> None:
         """Refuse at once what could never give a level, for any b that an agent may draw."""
@@ -235,8 +268,8 @@ def _as_hazard(value: Any) -> Hazard | None:
     if not isinstance(value, Mapping):
         raise TypeError("hazard must be a Hazard, or a dict with its field, noise_variance and scale")
     checks.refuse_unknown_settings(Hazard, value)
-    if missing := {"field", "noise_variance"} - set(value):
-        raise ValueError(f"the hazard needs its own {' and '.join(sorted(missing))}")
+    if "field" not in value:
+        raise ValueError("the hazard needs its own field")
     return Hazard(**value)
 
 

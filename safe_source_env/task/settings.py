@@ -10,6 +10,8 @@ from ..core.observer import OBSERVERS
 from ..support import checks
 
 OBJECTIVES = ("sources", "cells")
+SENSORS = ("gaussian", "counts")
+COLLISIONS = ("allow", "block")
 PROMINENCE = 0.05  # of scale
 
 Check = Callable[[str, Any], Any]
@@ -48,10 +50,25 @@ class SharedSettings:
     min_prominence: float = setting(checks.not_negative, None, in_field_units=True)
     observation: str = setting(one_of(OBSERVERS), None)
     frame_steps: int = setting(step_count, 1)  # from one frame of a moving field to the next
+    sensor: str = setting(one_of(SENSORS), "gaussian")
+    slope: float | None = setting(checks.positive, None)  # of g, in its units a cell
+    log_slope: float | None = setting(from_to(1e-6, 10), None)
+    radio_range: float | None = setting(checks.not_negative, None)  # None: the team shares one belief
+    radio_loss: float = setting(from_to(0, 1), 0.0)
+    collisions: str = setting(one_of(COLLISIONS), "allow")
 
     def __new__(cls, **given: Any) -> Any:
         checks.refuse_unknown_settings(cls, given)
         return super().__new__(cls)
+
+    @property
+    def has_slope(self) -> bool:
+        return self.slope is not None or self.log_slope is not None
+
+    @property
+    def has_radio(self) -> bool:
+        """Has each agent a belief of its own?"""
+        return self.radio_range is not None
 
     def check_each(self) -> None:
         """Put each setting into its one stored form."""
@@ -63,6 +80,8 @@ class SharedSettings:
                 vars(self)[field.name] = checks.per_agent(field.name, value, check, self.num_agents)
             else:
                 vars(self)[field.name] = check(field.name, value)
+        if self.radio_loss and not self.has_radio:
+            raise ValueError("radio_loss needs a radio_range; without one the team shares a belief")
 
     @classmethod
     def names_with(cls, fact: str) -> list[str]:

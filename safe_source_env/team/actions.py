@@ -5,20 +5,29 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.jit.compiling import phase
+from ..core.jit.compiling import Entry, phase
 from ..core.motion import MOTIONS
+from ..core.motion.collisions import held_among
 from ..core.motion.shield import go_to
 from ..core.state import NOBODY, Knowledge
 from ..support.arrays import Array
 from ..support.checks import whole_numbers
 from .view import View
 
+_held_among = Entry(held_among)
+
+
+def team_cells(cells: ArrayLike, agents: int) -> Array:
+    """What a policy returned, as int64 of (agents, 2)."""
+    targets = whole_numbers("the cells to move to", cells)
+    if targets.shape != (agents, 2):
+        raise ValueError(f"the cells to move to must have shape {(agents, 2)}, not {targets.shape}")
+    return targets
+
 
 def fill_actions(known: Knowledge, cells: ArrayLike, actions: Array, find: Callable[..., int]) -> None:
     """Write into `actions`, int64 of (agents,), the team's moves to `cells`; or say why there are none."""
-    targets = whole_numbers("the cells to move to", cells)
-    if targets.shape != (len(actions), 2):
-        raise ValueError(f"the cells to move to must have shape {(len(actions), 2)}, not {targets.shape}")
+    targets = team_cells(cells, len(actions))
     if (agent := find(known, targets, actions)) != NOBODY:
         here, there = known.agents[["row", "col"]][agent].tolist(), tuple(targets[agent].tolist())
         reason = "it is outside the grid" if known.team["jumps"] else "a walker moves one cell a step"
@@ -45,7 +54,14 @@ def cells_after(view: View, cells: ArrayLike, shielded: Array) -> Array:
     fill_actions(known, cells, actions, MOTIONS[view.rules.moves].find_actions)
     ends = cells_of(view, actions)
     _go_to_each(known, known.agents.copy(), ends, shielded)
-    return ends
+    return _unblocked(view, ends) if view.rules.collisions == "block" else ends
+
+
+def _unblocked(view: View, ends: Array) -> Array:
+    origins, targets = (
+        np.ravel_multi_index(tuple(cells.T), view.rules.shape) for cells in (view.positions, ends)
+    )
+    return np.where(_held_among(origins, targets)[:, None], view.positions, ends)
 
 
 @phase

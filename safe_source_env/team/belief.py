@@ -11,6 +11,7 @@ from ..core.belief.cells import AT_MOST, MEAN, WEIGHT, plane_of
 from ..core.belief.peaks import HEIGHT
 from ..core.belief.regions import regions_of
 from ..core.belief.reported import READING, forget
+from ..core.belief.spreading import spread_cells
 from ..core.belief.summaries import enlist, summarise
 from ..core.jit.compiling import phase
 from ..core.motion.retreat import find_refuges
@@ -19,7 +20,7 @@ from ..core.state import FIELD, UNREAD, Knowledge
 from ..support import checks
 from ..support.arrays import Array
 from ..task.rules import Rules
-from .knowledge import allocate_knowledge, blanks
+from .knowledge import allocate_beliefs, blanks
 from .parts import parts_of
 from .precision import SINGLE_RANGE
 from .view import Episode, View
@@ -51,10 +52,12 @@ class Belief:
         if not isinstance(rules, Rules):
             raise TypeError(f"rules must be a Rules, such as view.rules, not {rules!r:.60}")
         cells = checks.open_cells("starts", starts, rules.walls, rules.num_agents)
+        if rules.has_radio:  # this is one belief, however its readings come
+            rules = dataclasses.replace(rules, radio_range=None, radio_loss=0.0)
         self._finds_background = rules.background is None
         self.rules = dataclasses.replace(rules, background=0.0) if self._finds_background else rules
         self._episode = Episode()
-        self.knowledge = known = allocate_knowledge(self.rules, 1)
+        self.knowledge = known = allocate_beliefs(self.rules, 1)
         for name, blank in (blanks(rules) | {"readings": math.nan}).items():
             getattr(known, name)[:] = blank
         known.agents["start_row"], known.agents["start_col"] = cells.T
@@ -158,6 +161,9 @@ class Belief:
         """Take READINGs that arrive together. No cell has more than `repeats` of them."""
         self.knowledge.team["most_readings"] += repeats
         parts_of(self.rules).belief.learner.cells(self.knowledge, readings)
+        if self.rules.has_slope:
+            guarding = readings[readings["layer"] == len(self.rules.layers) - 1]
+            spread_cells(self.knowledge, np.c_[guarding["row"], guarding["col"]].astype(np.int64))
         if self._finds_background:
             self._lower_background(readings[readings["layer"] == FIELD])
 

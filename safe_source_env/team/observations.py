@@ -18,12 +18,12 @@ def observe(view: View, observation: str | None = None) -> Array:
     rules = view.rules
     observer = OBSERVERS[choice("observation", observation or rules.observation, OBSERVERS)]
     observations = np.empty((rules.num_agents, *observer.shape(rules.shape)), np.float32)
-    observer.observe(view.knowledge, observations.reshape(rules.num_agents, -1))
+    observer.observe(view.knowledge, observations.reshape(rules.num_agents, -1), 0, rules.num_agents)
     return observations
 
 
 def masks_of(view: View) -> Array:
     """The action masks, one row an agent."""
     masks = np.empty((view.rules.num_agents, view.knowledge.team["actions"]), np.int8)
-    MOTIONS[view.rules.moves].mask(view.knowledge, masks)
+    MOTIONS[view.rules.moves].mask(view.knowledge, masks, 0, len(masks))
     return masks

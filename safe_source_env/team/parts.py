@@ -1,16 +1,21 @@
 """The variant of each part that a team's rules choose."""
 
+import functools
 from collections.abc import Callable
+from types import ModuleType
 from typing import NamedTuple
 
 from ..core.belief import ageing, static
 from ..core.belief.cells import PLANES
+from ..core.belief.firsthand import planes_with_firsthand, with_firsthand
 from ..core.belief.learning import Learner, learner
 from ..core.motion import MOTIONS, Motion
 from ..core.observer import OBSERVERS, Observer
-from ..core.sensors import gaussian
-from ..core.state import Knowledge, World
+from ..core.sensors import counts, gaussian
+from ..core.state import Knowledge
 from ..task.rules import Rules
+
+SENSORS = {"gaussian": gaussian, "counts": counts}
 
 
 class BeliefKind(NamedTuple):
@@ -21,15 +26,28 @@ class BeliefKind(NamedTuple):
 
 class Parts(NamedTuple):
     motion: Motion
-    read: Callable[[Knowledge, World], None]  # the sensor's phase, which fills `known.readings`
+    sensor: ModuleType  # with the phase `read`, and `bounds` and `set_confidence`
     belief: BeliefKind
     observer: Observer
 
 
-STATIC = BeliefKind(PLANES, learner(static.prepare, static.absorb, gaussian.bounds), None)
-AGEING = BeliefKind(ageing.BIAS + 1, learner(ageing.prepare, ageing.absorb, ageing.bounds), ageing.age)
-
-
 def parts_of(rules: Rules) -> Parts:
-    belief = AGEING if rules.drifts else STATIC
-    return Parts(MOTIONS[rules.moves], gaussian.read, belief, OBSERVERS[rules.observation])
+    sensor = SENSORS[rules.sensor]
+    belief = _belief_kind(sensor, rules.drifts, rules.has_radio)
+    return Parts(MOTIONS[rules.moves], sensor, belief, OBSERVERS[rules.observation])
+
+
+@functools.cache
+def _belief_kind(sensor: ModuleType, drifts: bool, has_radio: bool) -> BeliefKind:
+    if drifts:
+        planes, age, prepare, ways = (
+            ageing.BIAS + 1,
+            ageing.age,
+            ageing.prepare,
+            (ageing.absorb, ageing.bounds),
+        )
+    else:
+        planes, age, prepare, ways = PLANES, None, static.prepare, (static.absorb, sensor.bounds)
+    if has_radio:
+        return BeliefKind(planes_with_firsthand(planes), learner(prepare, *with_firsthand(*ways), True), age)
+    return BeliefKind(planes, learner(prepare, *ways), age)

@@ -13,6 +13,8 @@ _FAR_BEYOND = 256  # times the nominal size: such values show that the rules do 
 
 def precision_for(rules: Rules, largest: list[float]) -> str:
     """For a simulated task. No value of a layer is larger in size than its `largest`."""
+    if rules.sensor == "counts":  # their noise can be far below that at the scale
+        return "double"
     steps, rounding = rules.horizon + 1, float(np.finfo(np.float32).eps / 2)
     for layer, (variances, scale) in enumerate(rules.layers):
         size = scale + (0.0 if layer else abs(rules.background))

@@ -11,7 +11,7 @@ from ..core.belief.cells import MEAN, WEIGHT, plane_of
 from ..core.belief.maps import fill_bound, fill_certified
 from ..core.jit.compiling import phase
 from ..core.sensors.windows import windows_of
-from ..core.state import FIELD, HAZARD, Knowledge
+from ..core.state import FIELD, HAZARD, NOBODY, Knowledge
 from ..support.arrays import Array, read_only
 from ..task.rules import Rules
 
@@ -55,9 +55,11 @@ class Estimate:
     @functools.cached_property
     def std(self) -> Array:
         """The standard deviation of that mean (6a); infinite while a cell has no reading."""
-        noise = self.knowledge.team["noise"][self._layer]
+        noise, weight = self.knowledge.team["noise"][self._layer], self._plane(WEIGHT)
+        if self.knowledge.team["counts"]:  # the rate is estimated, as if from at least one count
+            noise = np.sqrt(np.maximum(self._plane(MEAN), 1 / np.maximum(weight, 1)))
         with np.errstate(divide="ignore"):
-            return read_only(noise / np.sqrt(self._plane(WEIGHT)))
+            return read_only(noise / np.sqrt(weight))
 
     @functools.cached_property
     def bias(self) -> Array:
@@ -67,7 +69,7 @@ class Estimate:
 
     @functools.cached_property
     def lower(self) -> Array:
-        """The current lower bound, the paper's D-LCB (9)."""
+        """The current lower bound, the paper's D-LCB (9). With radio or a slope, the best so far."""
         return self._bound(-1.0)
 
     @functools.cached_property
@@ -94,7 +96,7 @@ class Episode:
 
 
 class View(Estimate):
-    """What the team knows at one step: its belief about the field, and the rest below. It never changes."""
+    """What the team, or under radio one agent, knows at one step: a belief, and more. It never changes."""
 
     rules: Rules
     episode: Episode
@@ -108,9 +110,20 @@ class View(Estimate):
         """How many decisions the team has made."""
         return int(self.knowledge.batch["team"]["step"][0])  # quicker than a field of one record
 
+    @property
+    def agent(self) -> int | None:
+        """Whose view this is, under radio. None if the team shares it."""
+        owner = int(self.knowledge.team["owner"])
+        return None if owner == NOBODY else owner
+
+    @functools.cached_property
+    def heard(self) -> Array:
+        """(agents,): the step at which each agent was last heard of. All know the starts."""
+        return read_only(self.knowledge.agents["heard"].clip(0, self.step).astype(np.int64))
+
     @functools.cached_property
     def positions(self) -> Array:
-        """(agents, 2): each agent's row and column."""
+        """(agents, 2): each agent's row and column, when it was last heard of."""
         agents = self.knowledge.agents
         return read_only(np.array([agents["row"], agents["col"]], order="F").T)
 

@@ -27,6 +27,7 @@ from .cells import (
 )
 
 BIAS = PLANES
+ESTIMATE = BIAS + 1 - MEAN  # planes
 MOST_GAIN = 0.9  # of one reading, so that a variance falls at most a hundredfold
 _STITCHING = (2**0.25 + 2**-0.25) / math.sqrt(2)
 _SPARE_DELTA = 0.01  # of δ, for cells that get more readings than the horizon foresaw
@@ -114,10 +115,11 @@ def _loosen(known: Knowledge, layer: int, drift: float, rounding: float) -> None
     for row in range(height):
         for col in range(0, width, LANES):
             place = place_of(known, layer, row, col)
-            if not bits_of(strip(known, WEIGHT, place) > 0.0):
+            if not (known.team.spreads or bits_of(strip(known, WEIGHT, place) > 0.0)):
                 continue  # unread cells have no bounds to loosen
-            size, bias = abs(strip(known, MEAN, place)), strip(known, BIAS, place)
+            for shift in range(0, known.cells.shape[2] - MEAN, ESTIMATE):  # radio keeps two estimates
+                size, bias = abs(strip(known, MEAN + shift, place)), strip(known, BIAS + shift, place)
+                put_strip(known, BIAS + shift, place, bias + multiply_add(bias + size, rounding, drift))
             at_least, at_most = strip(known, AT_LEAST, place), strip(known, AT_MOST, place)
-            put_strip(known, BIAS, place, bias + multiply_add(bias + size, rounding, drift))
             put_strip(known, AT_LEAST, place, at_least - multiply_add(abs(at_least), rounding, drift))
             put_strip(known, AT_MOST, place, at_most + multiply_add(abs(at_most), rounding, drift))

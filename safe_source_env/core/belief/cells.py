@@ -16,10 +16,10 @@ from ..jit.lanes import LANES, Lanes, bits_of, lane_numbers, load, store, where
 from ..jit.scalars import item
 from ..state import Knowledge
 
-MEAN = 0  # the precision-weighted mean of a cell's readings
-WEIGHT = 1  # its precision, in readings of the noisiest sensor; 0 while unseen
-AT_LEAST = 2  # the highest lower bound so far; NaN at a wall, so that every comparison fails
-AT_MOST = 3  # the lowest upper bound so far; NaN at a wall
+AT_LEAST = 0  # the highest lower bound so far; NaN at a wall, so that every comparison fails
+AT_MOST = 1  # the lowest upper bound so far; NaN at a wall
+MEAN = 2  # the precision-weighted mean of a cell's readings; an *estimate* is the planes from here on
+WEIGHT = 3  # its precision, in readings of the noisiest sensor; 0 while unseen
 PLANES = 4
 LEAST_BORDER = 2  # observations look this far, whatever the sensors do
 
@@ -85,6 +85,12 @@ def strip(known: Knowledge, plane: int, place: int) -> Lanes:
 @inline
 def put_strip(known: Knowledge, plane: int, place: int, values: Lanes) -> None:
     store(known.cells, place + plane * known.cells.shape[3], values)
+
+
+@inline
+def is_heard(agent: Record, step: int) -> bool:
+    """Did the readings that an agent took at this step, the latest, reach the belief?"""
+    return bool(agent.heard >= step)
 
 
 @inline

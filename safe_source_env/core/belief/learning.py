@@ -15,7 +15,7 @@ from ..jit.scalars import item, lowest_bit
 from ..sensors.gaussian import confidence_of
 from ..sensors.windows import USUAL_SIDE, side_of, strip_width, window_start
 from ..state import FIELD, Knowledge
-from .cells import WEIGHT, keep_best_bounds, place_of, row_length, safety_layer, strip
+from .cells import WEIGHT, is_heard, keep_best_bounds, place_of, row_length, safety_layer, strip
 from .regions import count_as_seen
 from .reported import Absorb, Bounds, absorb_one, audit_one, tighten_one, withdraw_disproved
 
@@ -30,17 +30,22 @@ class Learner(NamedTuple):
     screen: Callable[[Knowledge, Array, Array, Array], None]  # the same, and marks those that contradict
 
 
-def learner(prepare: Callable[[Knowledge], None], absorb: Absorb, bounds: Bounds) -> Learner:
-    """From a belief's ways to prepare for readings, to absorb a strip of them and to bound the result."""
+def learner(
+    prepare: Callable[[Knowledge], None], absorb: Absorb, bounds: Bounds, every_layer: bool = False
+) -> Learner:
+    """From a belief's ways to prepare for readings, to absorb a strip of them and to bound the result.
+
+    From windows it keeps the best bounds of the safety layer alone, unless it needs those of `every_layer`.
+    """
 
     @phase
     def learn_windows(known: Knowledge) -> None:
         known.team.most_readings += len(known.agents)
         prepare(known)
         if side_of(known) == USUAL_SIDE:
-            _learn_windows(known, USUAL_SIDE, absorb, bounds)
+            _learn_windows(known, USUAL_SIDE, absorb, bounds, every_layer)
         else:
-            _learn_windows(known, side_of(known), absorb, bounds)
+            _learn_windows(known, side_of(known), absorb, bounds, every_layer)
 
     @phase
     def learn_cells(known: Knowledge, readings: Array) -> None:
@@ -62,21 +67,24 @@ def learner(prepare: Callable[[Knowledge], None], absorb: Absorb, bounds: Bounds
 
 
 @inline
-def _learn_windows(known: Knowledge, side: int, absorb: Absorb, bounds: Bounds) -> None:
+def _learn_windows(known: Knowledge, side: int, absorb: Absorb, bounds: Bounds, every_layer: bool) -> None:
+    step, guard = known.team.step + 1, safety_layer(known)
     for layer in range(len(known.cells)):
         for index in range(len(known.agents)):
-            for first in range(0, side, LANES):
-                for top in range(0, side, _ROWS_IN_WORD):
-                    _absorb_block(known, layer, index, side, top, first, absorb)
-    guard = safety_layer(known)  # only the audit of reported readings needs another layer's best bounds
-    confidence = confidence_of(known.team, guard)
-    for agent in known.agents:
-        corner = place_of(known, guard, agent.row - side // 2, agent.col - side // 2)
-        for first in range(0, side, LANES):
-            for down in range(side):
-                place = corner + down * row_length(known) + first
-                lower, upper = bounds(known, confidence, place)  # cells with no new reading keep theirs
-                keep_best_bounds(known, place, lower, upper)
+            if is_heard(item(known.agents, index), step):
+                for first in range(0, side, LANES):
+                    for top in range(0, side, _ROWS_IN_WORD):
+                        _absorb_block(known, layer, index, side, top, first, absorb)
+    for layer in range(0 if every_layer else guard, guard + 1):
+        confidence = confidence_of(known.team, layer)
+        for agent in known.agents:
+            if is_heard(agent, step):
+                corner = place_of(known, layer, agent.row - side // 2, agent.col - side // 2)
+                for first in range(0, side, LANES):
+                    for down in range(side):
+                        place = corner + down * row_length(known) + first
+                        lower, upper = bounds(known, confidence, place)  # unread cells keep theirs
+                        keep_best_bounds(known, place, lower, upper)
 
 
 @inline

@@ -5,10 +5,21 @@ import math
 from ...support.arrays import Array, Record
 from ..jit.compiling import inline
 from ..jit.lanes import LANES, Lanes, store, where
-from ..sensors import gaussian
-from ..state import Knowledge
+from ..sensors import counts, gaussian
+from ..state import NOBODY, Knowledge
 from . import ageing
-from .cells import WEIGHT, certified, grid_of, limit_of, may_be_safe, place_of, safety_layer, strip
+from .cells import (
+    AT_LEAST,
+    AT_MOST,
+    WEIGHT,
+    certified,
+    grid_of,
+    limit_of,
+    may_be_safe,
+    place_of,
+    safety_layer,
+    strip,
+)
 
 
 @inline
@@ -51,14 +62,23 @@ def fill_undecided(known: Knowledge, agent: Record, out: Array) -> None:
 
 @inline
 def fill_bound(known: Knowledge, layer: int, side: float, out: Array) -> None:
-    """Write each cell's current upper (`side` 1) or lower (-1) bound (9) into a map."""
-    (height, width), confidence = grid_of(known), gaussian.confidence_of(known.team, layer)
+    """Write each cell's upper (`side` 1) or lower (-1) bound (9) into a map.
+
+    It is the current one or, where bounds also come from teammates or neighbours, the best so far.
+    """
+    (height, width), team = grid_of(known), known.team
+    confidence = gaussian.confidence_of(team, layer)
     for row in range(height):
         for col in range(0, width, LANES):
             place = place_of(known, layer, row, col)
-            if known.team.drift[layer] > 0:
+            valid = strip(known, WEIGHT, place) > 0.0
+            if team.owner != NOBODY or (team.spreads and layer == safety_layer(known)):
+                lower, upper = strip(known, AT_LEAST, place), strip(known, AT_MOST, place)
+                valid = lower == lower
+            elif team.drift[layer] > 0:
                 lower, upper = ageing.bounds(known, confidence, place)
+            elif team.counts:
+                lower, upper = counts.bounds(known, confidence, place)
             else:
                 lower, upper = gaussian.bounds(known, confidence, place)
-            seen = strip(known, WEIGHT, place) > 0.0
-            put(out, row * width + col, where(seen, upper if side > 0 else lower, side * math.inf))
+            put(out, row * width + col, where(valid, upper if side > 0 else lower, side * math.inf))

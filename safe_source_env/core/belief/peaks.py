@@ -57,14 +57,33 @@ def note_peaks(known: Knowledge) -> None:
     """Each agent moves the peak by it uphill, or remembers a new one in place of the lowest."""
     moved = False
     for agent in known.agents:
-        replaceable = _sight(known, agent)
-        slot = lowest_bit(agent.peaks_by | 1 << slot_count(known) - 1)
-        if replaceable >> slot & 1 and (agent.peaks_by or _is_top(known, agent)):
-            _move_peak(known, known.team.peaks & ~(agent.peaks_by | 1 << slot), agent)
-            moved = True
+        moved |= _note_peak(known, agent, False)
     if moved:
         for agent in known.agents:
             _sight(known, agent)
+
+
+@inline
+def adopt_peaks(known: Knowledge, other: Knowledge) -> None:
+    """Remember another belief's peaks, as if the owner had stood on each."""
+    agent = item(known.agents, known.team.owner)
+    row, col = agent.row, agent.col
+    for slot in range(slot_count(other)):
+        if fact_of(other, HEIGHT, slot) > 0:
+            agent.row, agent.col = int(fact_of(other, ROW, slot)), int(fact_of(other, COL, slot))
+            agent.height = fact_of(other, HEIGHT, slot)
+            _note_peak(known, agent, True)
+    agent.row, agent.col = row, col
+
+
+@inline
+def _note_peak(known: Knowledge, agent: Record, is_top: bool) -> bool:
+    replaceable = _sight(known, agent)
+    slot = lowest_bit(agent.peaks_by | 1 << slot_count(known) - 1)
+    if replaceable >> slot & 1 and (is_top or agent.peaks_by or _is_top(known, agent)):
+        _move_peak(known, known.team.peaks & ~(agent.peaks_by | 1 << slot), agent)
+        return True
+    return False
 
 
 @inline

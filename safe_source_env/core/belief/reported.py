@@ -8,6 +8,7 @@ import numpy as np
 from ...support.arrays import Array, Record, record
 from ..jit.compiling import inline
 from ..jit.lanes import Lanes, between, bits_of, repeat, where
+from ..sensors.counts import chernoff
 from ..sensors.gaussian import Confidence, confidence_of
 from ..state import FIELD, Knowledge
 from .cells import (
@@ -78,13 +79,8 @@ def withdraw_disproved(known: Knowledge, readings: Array, bounds: Bounds) -> Non
 @inline
 def audit_one(known: Knowledge, reading: Record, tolerance: float, absorb: Absorb, bounds: Bounds) -> bool:
     """Learn from a reading, or drop its cell's record if the two disagree. `tolerance` is in deviations."""
-    place, noise = _place(known, reading), known.team.noise[reading.layer] / math.sqrt(reading.weight)
-    reach = tolerance * noise + 2 * known.team.rounding * abs(reading.value)
-    far = (
-        not value_at(known, AT_LEAST, place) - reach
-        <= reading.value
-        <= value_at(known, AT_MOST, place) + reach
-    )
+    place, (least, most) = _place(known, reading), _left_open(known, reading, tolerance)
+    far = most < value_at(known, AT_LEAST, place) or least > value_at(known, AT_MOST, place)
     absorb_one(known, reading, absorb)
     tighten_one(known, reading, bounds)
     contradicts = far or _has_crossed(known, place)
@@ -93,6 +89,18 @@ def audit_one(known: Knowledge, reading: Record, tolerance: float, absorb: Absor
     if contradicts:
         forget(known, reading)
     return contradicts
+
+
+@inline
+def _left_open(known: Knowledge, reading: Record, tolerance: float) -> tuple[float, float]:
+    """The true values that could have given this one reading."""
+    if known.team.counts:
+        surprise = repeat(tolerance * tolerance / (2 * reading.weight), known.cells)
+        least, most = chernoff(repeat(reading.value, known.cells), surprise)
+        return np.float64(least[0]), np.float64(most[0])
+    noise = known.team.noise[reading.layer] / math.sqrt(reading.weight)
+    reach = tolerance * noise + 2 * known.team.rounding * abs(reading.value)
+    return reading.value - reach, reading.value + reach
 
 
 @inline

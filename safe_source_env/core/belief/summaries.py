@@ -9,7 +9,7 @@ from ...support.arrays import Array, Record
 from ..jit.compiling import inline
 from ..jit.lanes import multiply_add
 from ..jit.scalars import item
-from ..state import FIELD, UNREAD, Knowledge
+from ..state import ALWAYS, FIELD, NOBODY, UNREAD, Knowledge
 from .cells import MEAN, WEIGHT, place_of, row_length, strip
 from .peaks import note_peaks
 
@@ -32,6 +32,7 @@ def enlist(known: Knowledge) -> None:
         agent.row, agent.col, agent.by_row = agent.start_row, agent.start_col, index
         agent.sign, agent.limit = math.copysign(1.0, agent.b), team.c / abs(agent.b)
         agent.refuge_down, agent.refuge_across, agent.stranded = 0, 0, False
+        agent.heard = ALWAYS if team.owner == NOBODY else UNREAD
     for glider in known.gliders:
         glider.offset[0] = glider.offset[1] = 0
 

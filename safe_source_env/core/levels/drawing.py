@@ -9,8 +9,8 @@ from ..belief.cells import border_of, grid_of, safety_layer
 from ..belief.summaries import enlist
 from ..jit.bundles import Bundle
 from ..jit.calls import call
-from ..jit.compiling import Entry, inline, kernel
-from ..jit.scalars import copy_items, item
+from ..jit.compiling import Entry, inline, kernel, phase
+from ..jit.scalars import copy_items, item, set_item
 from ..randomness import STRIDE, below, scramble, uniform
 from ..scoring import is_safe
 from ..state import NOBODY, Knowledge, World
@@ -18,7 +18,7 @@ from .starts import draw_start
 
 SEED_BITS = 51  # a level leads on to another with a seed this short, which is a training seed
 _SPARE_SEED_BITS = np.uint64(64 - SEED_BITS)
-DRAWN, NARROW_PATH, NO_ROOM, NO_START, UNSAFE_START = range(5)
+DRAWN, NARROW_PATH, NO_ROOM, NO_START, UNSAFE_START, BREAKS_RULES = range(6)
 
 # Each setting is drawn between its two numbers, which are equal if it is fixed.
 AGENT_PLAN = record(
@@ -36,6 +36,7 @@ class LevelPlan(Bundle):
     blank_cells: Array  # one layer, before any reading
     blank_regions: Array
     blank_peaks: Array
+    blank_changes: Array
     has_walls: bool
     attempts: int
     generated: bool  # or else the field is the user's, and every level must make do with it
@@ -58,7 +59,7 @@ def draw_levels(
         outcome = NO_START
         for attempt in range(2 * plan.attempts):
             outcome = _attempt_level(known, world, plan, stream)
-            if outcome == DRAWN or (outcome == NARROW_PATH and attempt >= plan.attempts - 1):
+            if outcome in (DRAWN, BREAKS_RULES) or (outcome == NARROW_PATH and attempt >= plan.attempts - 1):
                 break
         if outcome > NARROW_PATH:
             return outcome
@@ -71,6 +72,8 @@ def _attempt_level(known: Knowledge, world: World, plan: LevelPlan, stream: Arra
     generated, painted = plan.generated, len(world.painters) > 0
     if painted and not _paint(known, world, plan, stream):
         return NO_ROOM
+    if call(world.phases.breaks_rules, known, world):
+        return BREAKS_RULES
     for index in range(len(known.agents)):
         _draw_settings(known.agents[index], plan.agents[index], stream)
     call(world.phases.survey, known, world, painted)
@@ -119,20 +122,39 @@ def _draw_settings(agent: Record, plan: Record, stream: Array) -> None:
         agent.variance[layer] = uniform(stream, plan.variance[layer, 0], plan.variance[layer, 1])
 
 
+@phase
+def hand_out(beliefs: Knowledge, knowledge: Knowledge, plan: LevelPlan, chosen: Array) -> None:
+    """Under radio, give each chosen team's agents beliefs that know only the team and its starts."""
+    count = len(knowledge.agents)
+    for member in range(len(chosen) * count):
+        if chosen[member // count]:
+            copy_items(knowledge[member // count].agents, 0, beliefs[member].agents, 0, count)
+            _forget_all(beliefs[member], plan)
+
+
 @inline
-def _begin_episode(known: Knowledge, world: World, plan: LevelPlan) -> None:
-    size = plan.blank_cells.size
+def _forget_all(known: Knowledge, plan: LevelPlan) -> None:
+    size = known.cells.size // len(known.cells)
     for layer in range(len(known.cells)):
         copy_items(plan.blank_cells, 0, known.cells, layer * size, size)
-        if len(world.painters):
-            show_to_sensors(known, world, layer)
     copy_items(plan.blank_regions, 0, known.regions, 0, known.regions.size)
     copy_items(plan.blank_peaks, 0, known.peaks, 0, known.peaks.size)
+    copy_items(plan.blank_changes, 0, known.changes, 0, known.changes.size)
+    for index in range(known.readings.size * (known.team.owner != NOBODY)):
+        set_item(known.readings, index, math.nan)
     enlist(known)
+
+
+@inline
+def _begin_episode(known: Knowledge, world: World, plan: LevelPlan) -> None:
+    _forget_all(known, plan)
+    for layer in range(len(world.painters)):
+        show_to_sensors(known, world, layer)
     world.game.episode_regret, world.game.past_steps, world.game.past_best_values = 0.0, 0, 0.0
     for index in range(len(world.tallies)):
         tally = world.tallies[index]
         tally.episode_cost, tally.stranded_steps, world.best[index].steps_held = 0.0, 0, 0
+        tally.pinned = False
 
 
 @inline

@@ -7,6 +7,7 @@ from ..jit.calls import call
 from ..jit.compiling import Entry, inline
 from ..jit.scalars import item, set_item
 from ..state import FIELD, Knowledge, World
+from .declarations import BROKEN
 from .drawing import paint_layer, show_to_sensors
 
 
@@ -23,6 +24,8 @@ def advance_frame(known: Knowledge, world: World) -> None:
             paint_layer(world, layer, (team.step + 1) // team.frame_steps, stream, wanted)
             _approach(wanted[layer], team.drift[layer], world.fields[layer])
             show_to_sensors(known, world, layer)
+    if call(world.phases.breaks_rules, known, world):
+        raise ValueError(BROKEN)
     game.past_best_values += game.best_value * (team.step - game.past_steps)
     game.past_steps = team.step
     call(world.phases.survey, known, world, world.painters[FIELD].moves)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...support.arrays import Array, Record, record
 from ..belief.cells import grid_of, safety_layer
+from ..belief.spreading import highest_beside, lowest_beside
 from ..jit.compiling import inline, kernel
 from ..jit.lanes import LANES, Lanes, between, bits_of, load, repeat, where
 from ..jit.scalars import count_bits, item, lowest_bit
@@ -32,13 +33,14 @@ def draw_start(
     runs = runs_above(guard, b, c)
     if not spare:
         runs = connected_to(runs, goals, reach)
-    limit = c + START_MARGIN * unit
-    if spare or not is_safe(item(guard, best.cell), b, c + 2 * START_MARGIN * unit):
+    least, taken = _least_to_leave(team, agent), _taken_cells(known, index)
+    limit = least + START_MARGIN * unit
+    if spare or not is_safe(item(guard, best.cell), b, least + 2 * START_MARGIN * unit):
         highest = _highest(guard, b)
-        limit = limit if highest >= c + 2 * START_MARGIN * unit else (c + highest) / 2
-    start = _draw_low_cell(team, world.fields, runs, b, limit, stream)
+        limit = limit if highest >= least + 2 * START_MARGIN * unit else max((least + highest) / 2, c)
+    start = _draw_low_cell(team, world.fields, runs, taken, b, limit, stream)
     if start == NOBODY and not generated:  # a fixed field's source may lie on an island with less margin
-        start = _draw_low_cell(team, world.fields, runs, b, c, stream)
+        start = _draw_low_cell(team, world.fields, runs, taken, b, c, stream)
     if start == NOBODY or spare or not (generated and path_matters):
         return start, True
     row, col = divmod(start, grid_of(known)[1])
@@ -46,6 +48,24 @@ def draw_start(
     for run in connected_to(runs_above(guard, b, c + PATH_MARGIN * unit), goals, reach):
         wide |= (run.row == row) & (run.start <= col) & (col < run.stop)
     return start, wide
+
+
+@inline
+def _least_to_leave(team: Record, agent: Record) -> float:
+    """The b * g from which a sensor can in time prove a neighbour safe. A point sensor loses a slope."""
+    if agent.radius > 0:
+        return team.c
+    limit = team.c / agent.b
+    return agent.b * (highest_beside(team, limit, 0) if agent.b > 0 else lowest_beside(team, limit, 0))
+
+
+@kernel
+def _taken_cells(known: Knowledge, index: int) -> Array:
+    """A flat map with 1 at the starts of earlier agents; empty if agents may share a cell."""
+    taken = np.zeros((known.walls.size + LANES) * known.team.blocks, np.float32)
+    for agent in known.agents[: index * known.team.blocks]:
+        taken[agent.start_row * grid_of(known)[1] + agent.start_col] = 1
+    return taken
 
 
 @kernel
@@ -80,14 +100,18 @@ def _least(values: Lanes) -> float:
 
 
 @kernel
-def _draw_low_cell(team: Record, fields: Array, runs: Array, b: float, limit: float, stream: Array) -> int:
-    """Of the cells in `runs` with b * g >= limit, draw one within START_BAND of the lowest."""
+def _draw_low_cell(
+    team: Record, fields: Array, runs: Array, taken: Array, b: float, limit: float, stream: Array
+) -> int:
+    """Of the free cells in `runs` with b * g >= limit, draw one within START_BAND of the lowest."""
     strips, used = np.empty(fields[FIELD].size // LANES + len(runs), _STRIP), 0
     guard, width, lows = fields[len(fields) - 1], fields.shape[2], repeat(math.inf, fields)
     for run in runs:
         for col in range(run.start, run.stop, LANES):
             start, strip = run.row * width + col, strips[np.uint64(used)]
             qualifies = is_safe(load(guard, start), b, limit) & between(0, run.stop - col)
+            if len(taken):
+                qualifies = qualifies & (load(taken, start) == 0.0)
             values = _values(team, fields, start)
             lows = where(qualifies & (values < lows), values, lows)
             strip.start, strip.cells, used = start, bits_of(qualifies), used + 1

@@ -14,7 +14,7 @@ class Motion(NamedTuple):
     aim: Callable[[Knowledge, Array, Array], None]  # from actions to the cells that they aim at
     find_actions: Callable[[Knowledge, Array, Array], int]  # and back; returns an agent that has none
     move: Callable[..., None]
-    mask: Callable[[Knowledge, Array], None]
+    mask: Callable[[Knowledge, Array, int, int], None]  # like `move`, for a range of agents
 
 
 MOTIONS = {

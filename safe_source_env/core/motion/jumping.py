@@ -29,15 +29,15 @@ def find_actions(known: Knowledge, cells: Array, actions: Array) -> int:
 
 
 @phase
-def move(known: Knowledge, world: World, actions: Array) -> None:
-    for index in range(len(actions)):
+def move(known: Knowledge, world: World, actions: Array, first: int, last: int) -> None:
+    for index in range(first, last):
         row, col = divmod(actions[index], grid_of(known)[1])
         world.tallies[index].intervened = go_to(known, known.agents[index], row, col, world.game.shield)
 
 
 @phase
-def mask(known: Knowledge, masks: Array) -> None:
-    for index in range(len(masks)):
+def mask(known: Knowledge, masks: Array, first: int, last: int) -> None:
+    for index in range(first, last):
         agent = known.agents[index]
         fill_certified(known, agent, masks[index])
         masks[index, cell_of(known, agent) + agent.refuge_down * grid_of(known)[1] + agent.refuge_across] = 1

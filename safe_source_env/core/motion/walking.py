@@ -38,8 +38,8 @@ def find_actions(known: Knowledge, cells: Array, actions: Array) -> int:
 
 
 @phase
-def move(known: Knowledge, world: World, actions: Array) -> None:
-    for index in range(len(actions)):
+def move(known: Knowledge, world: World, actions: Array, first: int, last: int) -> None:
+    for index in range(first, last):
         row, col = walk_to(item(known.agents, index), item(actions, index))
         item(world.tallies, index).intervened = go_to(
             known, item(known.agents, index), row, col, world.game.shield
@@ -47,8 +47,8 @@ def move(known: Knowledge, world: World, actions: Array) -> None:
 
 
 @phase
-def mask(known: Knowledge, masks: Array) -> None:
-    for index in range(len(masks)):
+def mask(known: Knowledge, masks: Array, first: int, last: int) -> None:
+    for index in range(first, last):
         agent = item(known.agents, index)
         limit, corner = (
             limit_of(known, agent),

@@ -10,7 +10,7 @@ from . import local, whole_map, window
 
 class Observer(NamedTuple):
     shape: Callable[[tuple[int, int]], tuple[int, ...]]  # of one agent's, on a grid of this shape
-    observe: Callable[[Knowledge, Array], None]  # fills a flat row for each agent
+    observe: Callable[[Knowledge, Array, int, int], None]  # fills a flat row for each of a range of agents
 
 
 OBSERVERS = {

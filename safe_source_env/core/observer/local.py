@@ -31,16 +31,17 @@ _INDEX, _NONE = 2**_INDEX_BITS - 1, 1 << 60
 
 
 @phase
-def observe(known: Knowledge, observations: Array) -> None:
+def observe(known: Knowledge, observations: Array, first: int, last: int) -> None:
     holders, agents = scratch(), known.agents
     held = _find_holders(known, holders)
-    for index in range(len(observations)):
+    for index in range(first, last):
         observe_window(known, item(agents, index), observations[index])
         _regions(known, item(agents, index), observations[index])
     for rank in range(len(observations)):
         index = signed(np.uint32(item(agents, rank).by_row))  # which shows that it is not negative
-        free = _peak_by(known, index, holders, held, observations[index])
-        _ways(known, item(agents, index), free, _nearest_two(agents, rank), observations[index])
+        if first <= index < last:
+            free = _peak_by(known, index, holders, held, observations[index])
+            _ways(known, item(agents, index), free, _nearest_two(agents, rank), observations[index])
 
 
 @inline

@@ -13,9 +13,9 @@ _AGENT, _TEAMMATES, _TIME = map(CHANNELS.index, ("agent", "teammates", "time"))
 
 
 @phase
-def observe(known: Knowledge, observations: Array) -> None:
+def observe(known: Knowledge, observations: Array, first: int, last: int) -> None:
     size, time = known.walls.size, time_of(known.team)
-    for index in range(len(observations)):
+    for index in range(first, last):
         out = observations[index]
         _believed(known, index, out[:size], out[size : 2 * size], out[2 * size : 3 * size])
         out[_AGENT * size : _TIME * size] = 0.0

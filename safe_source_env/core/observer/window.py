@@ -31,8 +31,8 @@ _OWN = PARTS["window"]
 
 
 @phase
-def observe(known: Knowledge, observations: Array) -> None:
-    for index in range(len(observations)):
+def observe(known: Knowledge, observations: Array, first: int, last: int) -> None:
+    for index in range(first, last):
         observe_window(known, item(known.agents, index), observations[index])
 
 

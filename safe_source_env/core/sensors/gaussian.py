@@ -71,7 +71,7 @@ def _blank_row(known: Knowledge, start: int, width: int) -> None:
         store(known.readings, start + first, repeat(math.nan, known.readings))
 
 
-def set_mixture_beta(team: Array, layer: int, cells: int, delta: float) -> None:
+def set_confidence(team: Array, layer: int, cells: int, delta: float) -> None:
     """The normal-mixture confidence sequence, with a union bound over the cells."""
     team["mixture"][:, layer], team["growth"][:, layer] = MIXTURE_WEIGHT, math.log(2)
     union_bound = 2 * (math.log(cells) - math.log(delta))
@@ -120,6 +120,10 @@ def rounding_error(confidence: Confidence, mean: Lanes, weight: Lanes) -> Lanes:
 @inline
 def bounds(known: Knowledge, confidence: Confidence, place: int) -> tuple[Lanes, Lanes]:
     """The current lower and upper bounds along a strip; infinite or NaN where it is unseen."""
-    mean, weight = strip(known, MEAN, place), strip(known, WEIGHT, place)
+    return interval(confidence, strip(known, MEAN, place), strip(known, WEIGHT, place))
+
+
+@inline
+def interval(confidence: Confidence, mean: Lanes, weight: Lanes) -> tuple[Lanes, Lanes]:
     reach = half_width(confidence, weight) + rounding_error(confidence, mean, weight)
     return mean - reach, mean + reach

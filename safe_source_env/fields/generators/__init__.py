@@ -2,8 +2,9 @@
 
 from .base import Generator, as_field
 from .crops import Crops
+from .emitters import Emitters
 from .moats import Moats
 from .moving_peaks import MovingPeaks
 from .peaks import Peaks
 
-__all__ = ["Crops", "Generator", "Moats", "MovingPeaks", "Peaks", "as_field"]
+__all__ = ["Crops", "Emitters", "Generator", "Moats", "MovingPeaks", "Peaks", "as_field"]

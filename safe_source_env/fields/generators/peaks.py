@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -143,6 +144,23 @@ def _paint_passes(brush: Record, centres: Array, stream: Array, profile: Array, 
                     line[np.uint64(c)] = ridge if ridge > item(line, c) else item(line, c)
 
 
+def check_room(generator: Any) -> None:
+    """Check the settings that `scatter` reads, and that its points can fit."""
+    shape, count = (
+        checks.grid_shape("shape", generator.shape),
+        checks.integer("count", generator.count, 1, 4096),
+    )
+    spacing = checks.within("spacing", generator.spacing, 0, checks.MAX_SIDE)
+    border = checks.within("border", generator.border, 0, checks.MAX_SIDE)
+    checks.store(generator, shape=shape, count=count, spacing=spacing, border=border)
+    # Oler's bound on how many points, `spacing` apart, a rectangle holds.
+    tall, wide = (max(size - 1 - 2 * border, 0) for size in shape)
+    if (count - 1) * spacing**2 > 2 / math.sqrt(3) * tall * wide + (tall + wide) * spacing:
+        raise ValueError(
+            f"{count} peaks, {spacing:.3g} cells apart, have no room on {shape} cells; lower count or spacing"
+        )
+
+
 @dataclasses.dataclass(frozen=True)
 class Peaks(Generator, name="peaks", paint=_paint):
     """A sum of Gaussian kernels (36) with random centres, heights and widths.
@@ -163,23 +181,12 @@ class Peaks(Generator, name="peaks", paint=_paint):
         side = checks.MAX_SIDE
         checks.store(
             self,
-            shape=checks.grid_shape("shape", self.shape),
-            count=checks.integer("count", self.count, 1, 4096),
             heights=checks.interval("heights", self.heights, checks.positive),
             widths=checks.interval("widths", self.widths, lambda n, v: checks.within(n, v, 0.1, side)),
-            spacing=checks.within("spacing", self.spacing, 0, side),
-            border=checks.within("border", self.border, 0, side),
             pass_height=checks.within("pass_height", self.pass_height, 0),
             pass_width=checks.within("pass_width", self.pass_width, 0.5, 16),
         )
-        # Oler's bound on how many points, `spacing` apart, a rectangle holds.
-        tall, wide = (max(size - 1 - 2 * self.border, 0) for size in self.shape)
-        room = 2 / math.sqrt(3) * tall * wide + (tall + wide) * self.spacing
-        if (self.count - 1) * self.spacing**2 > room:
-            raise ValueError(
-                f"{self.count} peaks, {self.spacing:.3g} cells apart, have no room on {self.shape} cells; "
-                "lower count or spacing"
-            )
+        check_room(self)
 
     @property
     def value_range(self) -> tuple[float, float]:
