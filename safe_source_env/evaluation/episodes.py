@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.scoring import EPISODE_REGRET, INTERVENED
-from ..policies.protocol import BatchPolicy, Policy, prepare, start
+from ..policies.needs import fitted
+from ..policies.protocol import BatchPolicy, Policy, needs_of, prepare, start
 from ..simulation.engine import Engine
 from ..simulation.truth import truth_of
 from ..support.arrays import Array
@@ -47,7 +48,7 @@ def evaluate(
 ) -> Results:
     """Score a policy on `episodes` levels of a scenario, with any settings changed.
 
-    The policy is a name, a `Policy`, a model with `predict`, or a function of (observations, masks).
+    The policy is a name or file, a `Policy`, a model with `predict`, or a function of (observations, masks).
     The same `seed` and `split` ("test", "tune" or "train") give every policy the same levels.
     """
     seeds = episode_seeds(seed, range(integer("episodes", episodes, 1)), split)
@@ -57,9 +58,11 @@ def evaluate(
 
 
 def run_episodes(
-    policy: Policy | BatchPolicy, scenario: Scenario, seeds: Sequence[int], watch: Watcher | None = None
+    policy: Any, scenario: Scenario, seeds: Sequence[int], watch: Watcher | None = None
 ) -> Results:
-    """Score a prepared policy on these levels. `watch` sees the engine after each reset and step."""
+    """Score a policy on these levels. `watch` sees the engine after each reset and step."""
+    policy = prepare(policy, None, scenario.num_agents)
+    scenario = fitted(scenario, needs_of(policy, scenario))
     horizon = scenario.max_cycles
     steps = np.unique(np.ceil(np.linspace(0, horizon, CURVE_POINTS + 1)[1:]).astype(np.int64))
     by_view = isinstance(policy, Policy)
@@ -112,7 +115,12 @@ def _play_apart(policy: Policy, engine: Engine, level: int) -> Iterator[Array]:
 
 def _play_batch(policy: BatchPolicy, engine: Engine, levels: Sequence[int]) -> Iterator[Array]:
     observations, masks, scores = engine.reset(levels)
-    start(policy, engine.view(0, 0), policy_rng(levels[0]))
+    start(
+        policy,
+        engine.view(0, 0),
+        policy_rng(levels[0]),
+        mask_in_observation=engine.scenario.mask_in_observation,
+    )
     agents = math.prod(engine.team_shape)
     while True:
         yield scores

@@ -35,4 +35,6 @@ def parse_keywords(text: str) -> dict[str, Any]:
                     return values
     except (SyntaxError, ValueError, TypeError, RecursionError):
         pass
-    raise ValueError(f"cannot read the parameters {text!r:.80}: name each once, as in (rho=3, near=2)")
+    raise ValueError(
+        f'cannot read the parameters {text!r:.80}: name each once and quote paths, as in (rho=3, file="a.pt")'
+    )

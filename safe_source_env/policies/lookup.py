@@ -15,9 +15,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..support.checks import unknown
+from ..support.checks import choice, unknown
 from ..support.extras import MissingExtraError
 from .literals import parse_keywords
+from .sb3_files import SavedModel, is_saved_model, statistics_of
 
 POLICIES = "safe_source.policies"  # entry points: a name, and the class of that policy
 CHECKPOINTS = "safe_source.checkpoints"  # an entry point: the function that loads a policy from a path
@@ -32,9 +33,12 @@ def load_policy(name: str, folder: Path = Path()) -> Any:
     """The policy with this registered name, at `module:attribute`, or in the checkpoint at this path.
 
     Parameters for its class may follow, as in "safesearch(rho=3)". Paths and modules are sought in `folder`.
+    A .zip file is a Stable-Baselines3 model. Like a module, it can run any code, so load only one you trust.
     """
     with _loading(name):
         source, parameters = _locate(name, folder)
+        if isinstance(source, Path) and is_saved_model(source):
+            return _load_saved_model(source, folder, **parameters or {})
         if isinstance(source, Path):
             [loader] = entry_points(group=CHECKPOINTS)
             return loader.load()(str(source), **parameters or {})
@@ -46,6 +50,9 @@ def fingerprint(name: str, folder: Path = Path()) -> str:
     """A digest of a policy's checkpoint or code, and of any file that a parameter names."""
     with _loading(name):
         source, parameters = _locate(name, folder)
+        if isinstance(source, Path) and is_saved_model(source):
+            statistics = statistics_of(source, folder, (parameters or {}).get("vecnormalize"))
+            return _digest(filter(None, [source, statistics]))
         if isinstance(source, Path):
             files = (source if source.is_dir() else source.parent).iterdir()  # a checkpoint is a folder
             digest = _digest(sorted(file for file in files if file.suffix in _DATA))
@@ -64,6 +71,14 @@ def module_of(name: str, folder: Path = Path()) -> str | None:
     return None if isinstance(source, Path) else source.partition(":")[0]
 
 
+def _load_saved_model(path: Path, folder: Path, /, **parameters: Any) -> SavedModel:
+    for name in parameters:
+        choice("parameter", name, ("vecnormalize", "deterministic"))
+    _import_from(folder)  # the file may name a class of the user's, such as a features extractor
+    statistics = statistics_of(path, folder, parameters.pop("vecnormalize", None))
+    return SavedModel(path, statistics, **parameters)
+
+
 def _locate(name: str, folder: Path) -> tuple[Path | str, dict[str, Any] | None]:
     """A checkpoint or a `module:attribute`, and the parameters if there are brackets."""
     registered, parameters = _registered(), None
@@ -76,12 +91,18 @@ def _locate(name: str, folder: Path) -> tuple[Path | str, dict[str, Any] | None]
             raise ValueError(f"name the policy in it, as in {path.stem}:MyPolicy")
         return path, parameters
     if ":" not in name:
+        if is_saved_model(folder / f"{name}.zip"):
+            raise ValueError(f"name a Stable-Baselines3 file in full, as {name}.zip")
         if Path(name).stem != name:
             raise ValueError(f"there is no checkpoint {folder / name}")
         raise unknown("policy", name, registered)
+    _import_from(folder)
+    return name, parameters
+
+
+def _import_from(folder: Path) -> None:
     if (home := str(folder.resolve())) not in sys.path:  # a console script does not search the current folder
         sys.path.append(home)
-    return name, parameters
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """The policy protocol, and the other forms that a policy may take."""
 
+import os
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
@@ -7,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..simulation.truth import Truth
-from ..support.arrays import Array
+from ..task.rules import Rules
+from ..task.scenario import Scenario
 from ..team.view import View
-from .adapters import ModelPolicy
+from .adapters import BatchPolicy, ModelPolicy
 from .lookup import instance_of, load_policy
+from .needs import Needs, declared_by, require_met
 
-# (observations, masks) -> actions, an agent a row. One with a memory has `reset()`, which clears it.
-BatchPolicy = Callable[[Array, Array], ArrayLike]
+__all__ = ["BatchPolicy", "Policy", "needs_of", "prepare", "start"]
 
 
 @runtime_checkable
@@ -23,6 +25,7 @@ class Policy(Protocol):
     A policy may also have `tuned_for(scenario_id)`, which returns the policy to run on a named scenario.
     One with `reveal(truth)` declares itself an oracle, and is told the truth before each `reset`.
     `trained_on` holds the digests of the fixed maps that it learned from; reports mark its scores on them.
+    `needs` names the `observation` or `moves` that it is to be run with.
     """
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
@@ -34,10 +37,10 @@ class Policy(Protocol):
 
 def prepare(policy: Any, scenario_id: str | None, num_agents: int) -> Policy | BatchPolicy:
     """Anything that `evaluate` accepts, in one of the two forms that it runs."""
-    policy = load_policy(policy) if isinstance(policy, str) else instance_of(policy)
+    policy = load_policy(os.fspath(policy)) if isinstance(policy, str | os.PathLike) else instance_of(policy)
     if scenario_id and hasattr(policy, "tuned_for"):
         policy = policy.tuned_for(scenario_id)
-    if isinstance(policy, Policy):
+    if isinstance(policy, Policy | BatchPolicy):
         return policy
     if hasattr(policy, "predict"):
         return ModelPolicy(policy, num_agents)
@@ -46,8 +49,11 @@ def prepare(policy: Any, scenario_id: str | None, num_agents: int) -> Policy | B
             "a policy needs reset(view, rng) and act(view), or predict(observations), or must be a function "
             f"of (observations, masks); got {policy!r:.60}"
         )
-    function: BatchPolicy = policy
-    return function
+    return BatchPolicy(policy, num_agents)
+
+
+def needs_of(policy: Policy | BatchPolicy, task: Scenario | Rules) -> Needs:
+    return policy.needs_on(task) if isinstance(policy, BatchPolicy) else declared_by(policy)
 
 
 def start(
@@ -55,11 +61,17 @@ def start(
     view: View,
     rng: np.random.Generator,
     truth: Callable[[], Truth] | None = None,
+    *,
+    mask_in_observation: bool = False,
 ) -> None:
-    """Make a prepared policy begin an episode, or a batch of them. Only an oracle is told the `truth`."""
-    if isinstance(policy, Policy):
-        if truth and hasattr(policy, "reveal"):
-            policy.reveal(truth())
-        policy.reset(view, rng)
-    elif hasattr(policy, "reset"):
-        policy.reset()
+    """Make a prepared policy begin an episode, or a batch of them. Only an oracle is told the `truth`.
+
+    `mask_in_observation` is the scenario's setting, which a policy's own need overrides.
+    """
+    require_met(needs_of(policy, view.rules), view.rules)
+    if isinstance(policy, BatchPolicy):
+        policy.start(view.rules, rng, mask_in_observation)
+        return
+    if truth and hasattr(policy, "reveal"):
+        policy.reveal(truth())
+    policy.reset(view, rng)

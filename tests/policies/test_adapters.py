@@ -53,6 +53,13 @@ class OneStepEastFunction:
         return np.full(len(masks), next(self.moves, STAY))
 
 
+class OneStepEastModel(OneStepEastFunction):
+    """Keeps its memory itself, and returns the actions alone."""
+
+    def predict(self, observations):
+        return self(observations, observations)
+
+
 class OneStepEastByView:
     def reset(self, view, rng):
         self.cells = np.minimum(view.positions + np.array([0, 1]), 49)
@@ -68,9 +75,22 @@ def test_a_recurrent_model_keeps_its_memory():
     assert episodes.regret.tolist() == regrets_in_own_loop(model, episodes.seed)
 
 
-@pytest.mark.parametrize("policy", [OneStepEast, OneStepEastFunction])
+@pytest.mark.parametrize("policy", [OneStepEast, OneStepEastFunction, OneStepEastModel])
 def test_memory_is_cleared_for_each_batch_of_episodes(policy):
     assert scores(policy, 260).regret.tolist() == scores(OneStepEastByView, 260).regret.tolist()
+
+
+def test_reset_gets_the_keywords_that_it_names():
+    class Dice:
+        def reset(self, num_agents, rng):
+            self.rng, self.num_agents = rng, num_agents
+
+        def __call__(self, observations, masks):
+            return self.rng.integers(9, size=len(masks))
+
+    dice = Dice()
+    assert scores(dice).equals(scores(dice))
+    assert dice.num_agents == 3
 
 
 def test_a_teachers_memory_is_cleared_for_each_round():

@@ -1,0 +1,115 @@
+"""A policy gets the observation and the moves that it needs, unless that would change the task."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
+
+import safe_source_env as sse
+from safe_source_agents import make_vec_env
+from safe_source_env.support.checks import NotApplicableError
+
+STAY, MASKS = 4, {"mask_in_observation": True}
+
+
+def scores(policy, scenario="peaks", **settings):
+    return sse.evaluate(policy, scenario, 3, split="tune", max_cycles=25, **settings).episodes
+
+
+def make_team_env(**settings):
+    return gymnasium.make("safe_source/peaks-v0", **settings)
+
+
+class Still:
+    """Notes the last observations that it was given."""
+
+    def __init__(self, needs):
+        self.needs = needs
+
+    def __call__(self, observations, masks):
+        self.seen = observations
+        return np.full(len(masks), STAY)
+
+
+class Spaces:
+    def __init__(self, observation_shape, action_space):
+        self.observation_space, self.action_space = spaces.Box(-1, 1, observation_shape), action_space
+
+    def predict(self, observations):
+        return np.full(len(observations), STAY)
+
+
+@pytest.mark.parametrize(("observation", "shape"), [("window", (82,)), ("map", (6, 50, 50))])
+def test_a_declared_observation_comes_on_the_same_levels(observation, shape):
+    policy = Still({"observation": observation})
+    assert scores(policy).equals(scores(Still({})))
+    assert policy.seen.shape == (9, *shape)
+
+
+@pytest.mark.parametrize(("needs", "settings"), [(MASKS, {}), ({}, MASKS)])
+def test_masks_come_in_the_observation_when_declared_or_set(needs, settings):
+    scores(policy := Still(needs), **settings)
+    assert {name: part.shape for name, part in policy.seen.items()} == {
+        "observation": (9, 154),
+        "action_mask": (9, 9),
+    }
+
+
+@pytest.mark.parametrize("settings", [{"observation": "window"}, {"observation": "map"}])
+@pytest.mark.parametrize("make", [make_vec_env, make_team_env])
+def test_a_models_spaces_say_what_it_needs(make, settings):
+    model = PPO("MlpPolicy", make(**settings), n_steps=64, policy_kwargs={"net_arch": [4]}, seed=0)
+    assert scores(model).equals(scores(model, **settings))
+
+
+@pytest.mark.parametrize("make", [make_vec_env, make_team_env])
+def test_a_model_gets_masks_in_the_observation_only_if_it_was_trained_so(make):
+    with_masks = MaskablePPO("MultiInputPolicy", make(**MASKS), seed=0)
+    for model in with_masks, MaskablePPO("MlpPolicy", make(), seed=0):
+        assert scores(model).equals(scores(model, **MASKS))
+
+
+@pytest.mark.parametrize(
+    ("policy", "scenario", "cause"),
+    [
+        (Still({"moves": "jump"}), "peaks", "needs moves='jump', and this task has moves='walk'"),
+        (Still({"moves": "walk"}), "peaks-jump", "needs moves='walk', and this task has moves='jump'"),
+        (Spaces((6, 50, 50), spaces.Discrete(2500)), "peaks", "needs moves='jump'"),
+        (Spaces((154,), spaces.Discrete(9)), "peaks-jump", "needs moves='walk'"),
+        (Spaces((154,), spaces.Discrete(5)), "peaks", "neither walk nor jump"),
+        (Spaces((6, 20, 20), spaces.Discrete(9)), "peaks", r"\(6, 20, 20\), and here .* \(6, 50, 50\)"),
+        (Spaces((616,), spaces.Discrete(9)), "peaks", r"shape \(616,\)"),
+        (Spaces((308,), spaces.MultiDiscrete([9, 9])), "peaks", "team of 2 agents, and this task has 3"),
+    ],
+)
+def test_another_task_is_refused(policy, scenario, cause):
+    with pytest.raises(NotApplicableError, match=cause):
+        scores(policy, scenario)
+
+
+def test_a_declaration_overrides_the_spaces():
+    stacking = Spaces((616,), spaces.Discrete(9))
+    stacking.needs = {"observation": "local"}
+    assert scores(stacking).equals(scores(Still({})))
+
+
+@pytest.mark.parametrize(
+    ("needs", "error", "cause"),
+    [
+        ("map", TypeError, "must be a dict"),
+        ({"shield": True}, ValueError, "unknown need 'shield'"),
+        ({"observation": "maps"}, ValueError, "did you mean 'map'"),
+        ({"mask_in_observation": "yes"}, TypeError, "True or False"),
+    ],
+)
+def test_bad_needs_are_refused(needs, error, cause):
+    with pytest.raises(error, match=cause):
+        scores(Still(needs))
+
+
+def test_a_mission_never_gives_a_policy_another_observation():
+    rules = sse.Rules(shape=(5, 5), num_agents=1, b=1, c=0, radii=1, variances=1, scale=10)
+    with pytest.raises(NotApplicableError, match="needs observation='map', and these rules have 'local'"):
+        sse.Mission(rules, Still({"observation": "map"})).step([(2, 2)], [None])
