@@ -9,10 +9,10 @@ import numpy as np
 from safe_source_env import View
 from safe_source_env.kernels import Array
 from safe_source_env.support import checks
+from safe_source_env.team.beliefs import Beliefs
 
-from .messaging.gossip import Network, as_graph
-from .messaging.ledgers import Beliefs
 from .planning.episodic import Episodic
+from .planning.gossip import Network, as_graph
 from .safesearch import Memory as SearchMemory
 from .safesearch import SafeSearch
 
@@ -29,16 +29,16 @@ class DistributedSafeSearch(Episodic[_Memory]):
     """SafeSearch in which each agent has its own readings and belief, and talks only to its neighbours.
 
     The agents know the rules and the starts, and share a seed for breaking ties. A step has two exchanges,
-    of `rounds` rounds each; by default, enough to cross the graph. Each message holds its sender's ledgers.
+    of `rounds` rounds each; by default, enough to cross the graph. A message holds all that its sender knows.
 
-    1. Fusion. Each agent updates its belief, which uses δ / agents, from the ledgers that reach it.
+    1. Fusion. Each agent updates its belief from the messages that reach it, as under radio.
     2. Choice. Each agent proposes distinct cells for the team, as SafeSearch would on its own belief. It
        follows the lowest-numbered proposal that reaches it. A walker skips any proposal that was made
        without its current position.
 
     `graph` is "complete", "ring", "line", or pairs of agents. Each message is lost with probability `loss`.
     If everything arrives, the team moves as SafeSearch does at δ / agents. If not, it is still safe.
-    Where something drifts, it refuses a network that could deliver a reading late.
+    Under radio, the radio is the network, and this is SafeSearch.
     """
 
     def __init__(
@@ -59,15 +59,16 @@ class DistributedSafeSearch(Episodic[_Memory]):
         tuned._planner = self._planner.tuned_for(scenario_id)
         return tuned
 
+    def reset(self, view: View, rng: np.random.Generator) -> None:
+        (self._planner if view.rules.has_radio else super()).reset(view, rng)
+
+    def act(self, view: View) -> Array:
+        return (self._planner if view.rules.has_radio else super()).act(view)
+
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         agents, beliefs = view.rules.num_agents, Beliefs(view)
-        search = self._planner.start(beliefs.live_view(0), rng)
+        search = self._planner.start(beliefs.planning_view(0), rng)
         network = Network(self.graph, agents, self.rounds, self.loss, rng)
-        if view.rules.drifts and network.delays:
-            raise ValueError(
-                "where the field or hazard drifts, a late reading would count as fresh and void the promise; "
-                "use loss=0, and enough rounds to cross the graph"
-            )
         return _Memory(beliefs, network, [search] * agents)
 
     def choose(self, view: View, memory: _Memory) -> Array:
@@ -76,8 +77,7 @@ class DistributedSafeSearch(Episodic[_Memory]):
         proposals = self._propose(beliefs, searches)
         informed = np.equal(beliefs.dates.T, view.step)  # at [agent, proposer]
         heard = network.flood()
-        if not informed.all():  # a proposal must never arrive ahead of the readings that prompted it
-            beliefs.relay(heard)
+        beliefs.relay(heard)  # a proposal must never arrive ahead of the bounds on which it rests
         usable = heard if view.rules.moves == "jump" else heard & informed
         cells: Array = proposals[usable.argmax(axis=1), np.arange(len(heard))]
         return cells
@@ -85,7 +85,7 @@ class DistributedSafeSearch(Episodic[_Memory]):
     def belief(self, agent: int) -> View:
         """What one agent knew at the end of the last `act`."""
         beliefs = self.memory_of().beliefs
-        return beliefs.view(checks.integer("agent", agent, 0, beliefs.rules.num_agents - 1))
+        return beliefs.view(checks.integer("agent", agent, 0, len(beliefs.dates) - 1))
 
     @property
     def messages_sent(self) -> int:
@@ -109,5 +109,5 @@ class DistributedSafeSearch(Episodic[_Memory]):
                 searches[agent] = own
         proposals = np.empty((len(searches), len(searches), 2), np.int64)
         for agents in alike.values():
-            proposals[agents] = self._planner.choose(beliefs.live_view(agents[0]), searches[agents[0]])
+            proposals[agents] = self._planner.choose(beliefs.planning_view(agents[0]), searches[agents[0]])
         return proposals

@@ -22,7 +22,7 @@ from ..support.memory import require_memory
 from ..task.rules import PRECISIONS, Rules
 from ..task.scenario import Scenario, moves
 from ..task.settings import PROMINENCE
-from ..team.knowledge import Layout, belief_layout, beliefs_per_team, blanks
+from ..team.knowledge import Layout, belief_layout, beliefs_per_team, blanks, size_of
 from ..team.precision import precision_for
 
 MAX_ATTEMPTS = 100
@@ -78,11 +78,8 @@ def widest_rules(scenario: Scenario) -> Rules:
 
 def check_memory(scenario: Scenario, rules: Rules, num_envs: int, output_bytes: int) -> None:
     """Refuse a batch that cannot fit. `output_bytes` is one environment's; a loop holds two steps' worth."""
-    layouts = [belief_layout(rules)] * beliefs_per_team(rules)
-    layouts.append(_maps_layout(rules) if painters_of(scenario) else {})
-    own = sum(
-        math.prod(shape) * np.dtype(dtype).itemsize for each in layouts for shape, dtype in each.values()
-    )
+    own = beliefs_per_team(rules) * size_of(belief_layout(rules))
+    own += size_of(_maps_layout(rules)) if painters_of(scenario) else 0
     apart = ", a belief for each," if rules.has_radio else ""
     require_memory(
         num_envs * (own + 2 * output_bytes) + math.prod(rules.shape) * _SCRATCH_BYTES_PER_CELL,

@@ -1,7 +1,6 @@
 """The team's belief, fed with readings from anywhere."""
 
 import dataclasses
-import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..core.belief.peaks import HEIGHT
 from ..core.belief.regions import regions_of
 from ..core.belief.reported import READING, forget
 from ..core.belief.spreading import spread_cells
-from ..core.belief.summaries import enlist, summarise
+from ..core.belief.summaries import summarise
 from ..core.jit.compiling import phase
 from ..core.motion.retreat import find_refuges
 from ..core.sensors.windows import windows_of
@@ -20,7 +19,7 @@ from ..core.state import FIELD, UNREAD, Knowledge
 from ..support import checks
 from ..support.arrays import Array
 from ..task.rules import Rules
-from .knowledge import allocate_beliefs, blanks
+from .knowledge import allocate_beliefs, begin_at
 from .parts import parts_of
 from .precision import SINGLE_RANGE
 from .view import Episode, View
@@ -58,10 +57,7 @@ class Belief:
         self.rules = dataclasses.replace(rules, background=0.0) if self._finds_background else rules
         self._episode = Episode()
         self.knowledge = known = allocate_beliefs(self.rules, 1)
-        for name, blank in (blanks(rules) | {"readings": math.nan}).items():
-            getattr(known, name)[:] = blank
-        known.agents["start_row"], known.agents["start_col"] = cells.T
-        enlist(known)
+        begin_at(known, rules, cells)
 
     def update(
         self, positions: ArrayLike, readings: ArrayLike | None = None, hazard: ArrayLike | None = None

@@ -9,6 +9,7 @@ from ..core.belief.cells import blank_cells
 from ..core.belief.peaks import blank_peaks
 from ..core.belief.regions import regions_of
 from ..core.belief.spreading import set_slope
+from ..core.belief.summaries import enlist
 from ..core.belief.tiles import blank_changes
 from ..core.jit.bundles import zeros
 from ..core.sensors.windows import window_shape
@@ -45,6 +46,19 @@ def belief_layout(rules: Rules) -> Layout:
         "cells": ((layers, *shape), real),
         "readings": ((layers, rules.num_agents, *window_shape(int(rules.radii.max()))), real),
     }
+
+
+def size_of(layout: Layout) -> int:
+    """In bytes."""
+    return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layout.values())
+
+
+def begin_at(known: Knowledge, rules: Rules, starts: Array) -> None:
+    """Blank a belief that has no simulator, and put its agents on their starts."""
+    for name, blank in (blanks(rules) | {"readings": math.nan}).items():
+        getattr(known, name)[:] = blank
+    known.agents["start_row"], known.agents["start_col"] = starts.T
+    enlist(known)
 
 
 def beliefs_per_team(rules: Rules) -> int:

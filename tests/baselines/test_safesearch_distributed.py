@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,9 @@ def play(policy, scenario, steps, seed=1, **settings):
         env.step(env.actions_for(cells))
 
 
-@pytest.mark.parametrize("scenario", sse.scenario_names())
+@pytest.mark.parametrize(
+    "scenario", [name for name in sse.scenario_names() if not sse.get_scenario(name).has_radio]
+)
 def test_with_enough_rounds_it_is_the_central_policy_at_the_shared_delta(scenario):
     task = sse.get_scenario(scenario)
     central = sse.evaluate(
@@ -37,28 +40,28 @@ def test_with_enough_rounds_it_is_the_central_policy_at_the_shared_delta(scenari
 def test_with_enough_rounds_every_belief_is_the_central_one(graph, scenario):
     policy, central = DistributedSafeSearch(graph), None
     for view, _ in play(policy, scenario, 40, num_agents=5, noise_variance=[9, 25, 25, 49, 16]):
-        central = central or sse.Belief(policy.belief(0).rules, view.positions)
+        central = central or sse.Belief(dataclasses.replace(view.rules, delta=0.05 / 5), view.positions)
         central.update(view.positions, view.readings, view.hazard.readings if view.hazard else None)
-    assert central.rules.delta == pytest.approx(0.05 / 5)
     for agent in range(5):
-        np.testing.assert_allclose(policy.belief(agent).lower, central.view().lower)
+        np.testing.assert_allclose(policy.belief(agent).mean, central.view().mean)
         np.testing.assert_array_equal(policy.belief(agent).certified, central.view().certified)
 
 
 @pytest.mark.parametrize("options", [{"graph": "ring", "loss": 0.85}, {"graph": "line", "rounds": 1}])
-def test_a_belief_holds_each_origins_readings_up_to_some_step_once(options):
+def test_a_belief_knows_each_cell_that_was_read_up_to_its_dates_and_counts_nothing_twice(options):
     policy, views = DistributedSafeSearch(**options), []
     for view, _ in play(policy, "paper", 30, num_agents=6):
         views.append(view)
     dates = policy.memory_of().beliefs.dates
     assert dates.min() < dates.max() - 1
     for holder in range(6):
-        expected = sse.Belief(policy.belief(holder).rules, views[0].positions)
+        pooled = sse.Belief(views[0].rules, views[0].positions)
         for view in views:
             arrived = dates[holder] >= view.step
-            expected.update(view.positions, np.where(arrived[:, None, None], view.readings, np.nan))
-        np.testing.assert_allclose(policy.belief(holder).mean, expected.view().mean, atol=1e-4)
-        np.testing.assert_allclose(policy.belief(holder).std, expected.view().std)
+            pooled.update(view.positions, np.where(arrived[:, None, None], view.readings, np.nan))
+        own, least = policy.belief(holder).std, pooled.view().std
+        np.testing.assert_array_equal(np.isfinite(own), np.isfinite(least))
+        assert (own >= least * 0.9999).all()
 
 
 @pytest.mark.parametrize("options", [{"rounds": 0}, {"loss": 1.0}, {"graph": [(1, 2)]}])
@@ -112,8 +115,8 @@ def test_a_copy_goes_on_alike_and_a_view_seen_twice_counts_once():
     np.testing.assert_array_equal(policy.belief(1).std, before)
 
 
-def test_a_team_whose_ledgers_would_not_fit_in_memory_is_refused():
-    rules = sse.Rules(shape=(1024, 1024), num_agents=1024, b=1, c=0, radii=1, variances=1, scale=1)
+def test_a_team_whose_beliefs_would_not_fit_in_memory_is_refused():
+    rules = sse.Rules(shape=(2048, 2048), num_agents=1024, b=1, c=0, radii=1, variances=1, scale=1)
     view = sse.Belief(rules, np.zeros((1024, 2), int)).view()
     with pytest.raises(ValueError, match="GiB"):
         DistributedSafeSearch().reset(view, np.random.default_rng(0))
@@ -141,10 +144,22 @@ def test_bad_options_are_named(options, error, message):
         list(play(DistributedSafeSearch(**options), "paper", 1))
 
 
-@pytest.mark.parametrize("network", [{"loss": 0.1}, {"graph": "line", "rounds": 1}])
-def test_a_network_that_delays_readings_is_refused_where_they_age(network):
-    with pytest.raises(ValueError, match="late reading"):
-        next(play(DistributedSafeSearch(**network), "tide", 5))
+@pytest.mark.parametrize("network", [{"loss": 0.6}, {"graph": "line", "rounds": 1}])
+def test_late_news_of_a_moving_field_certifies_nothing_unsafe(network):
+    policy = DistributedSafeSearch(**network)
+    *_, (_, truth) = play(policy, "moving-ceiling", 150)
+    assert truth.frame > 10
+    for agent in range(3):
+        own = policy.belief(agent)
+        assert ((own.lower <= truth.field) & (truth.field <= own.upper)).all()
+
+
+def test_under_radio_it_is_safesearch():
+    ours, plain = (
+        sse.evaluate(policy, "radio", 2, split="tune", max_cycles=60).episodes
+        for policy in ("safesearch-distributed", "safesearch")
+    )
+    pd.testing.assert_frame_equal(ours, plain)
 
 
 @pytest.mark.parametrize("network", [{"rounds": 0}, {"graph": [(0, 1)]}])

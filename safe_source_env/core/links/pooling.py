@@ -1,7 +1,7 @@
 """What agents knew before they met. *Speakers* and *listeners* are lists of members of a batch of beliefs.
 
 Each listener takes the speakers' best bounds and, cell by cell, their most precise estimate. Estimates are
-chosen and never added, so no reading counts twice. A listener must be among the speakers.
+chosen and never added, so no reading counts twice. Each listener, or a copy, must be a speaker.
 """
 
 import math
@@ -109,7 +109,7 @@ def _best_bounds(beliefs: Knowledge, speakers: Array, place: int) -> tuple[Lanes
 def _best_estimate(
     beliefs: Knowledge, speakers: Array, layer: int, place: int
 ) -> tuple[Lanes, Lanes, Lanes, bool]:
-    """The choice never looks at a mean, which would flatter it. The first speaker wins a tie."""
+    """The choice goes by precision, since one by value would flatter. The first speaker wins a tie."""
     mean, weight, bias, doubt = _estimate(beliefs[speakers[0]], layer, place)
     differ = 0
     for speaker in speakers[1:]:

@@ -34,8 +34,6 @@ class Network:
         self.rounds = int(hops[np.isfinite(hops)].max()) if rounds is None else rounds
         self._in_reach, self._loss, self._rng = np.ascontiguousarray(hops <= self.rounds), loss, rng
         self.sent = self.lost = 0
-        # Can a reading reach an agent at a later step than it was taken?
-        self.delays = self.rounds > 0 and bool(loss or (np.isfinite(hops) & ~self._in_reach).any())
 
     def flood(self) -> Array:
         """Run the rounds. Returns, at [listener, speaker], whether what the speaker held at first arrived."""

@@ -1,1 +1,0 @@
-"""Passing readings between agents that each have a belief."""
