@@ -9,8 +9,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from safe_source_env import Scenario, batch_env
 from safe_source_env.interfaces.infos import infos_of
+from safe_source_env.interfaces.observations import Observation, each_with_mask
 from safe_source_env.interfaces.settings import Settings, fixed, noise_seeds_in
-from safe_source_env.interfaces.spaces import Observation, each_with_mask
 from safe_source_env.support.arrays import Array
 from safe_source_env.support.checks import choice
 from safe_source_env.task.seeds import batch_seeds
@@ -66,7 +66,7 @@ class AgentVecEnv(Settings, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        actions = self.engine.check_actions(self._actions, (self.num_envs,))
+        actions = self.engine.controls.for_user(self.engine.check_actions(self._actions, (self.num_envs,)))
         observations, rewards, _, truncated, self.batch_info = self.batch.step(actions)
         infos, dones = self._slot_infos(), truncated.ravel()
         if dones[0]:  # all episodes end together

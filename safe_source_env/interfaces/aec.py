@@ -11,8 +11,8 @@ from ..simulation.engine import ResetNeededError
 from ..task.catalog import DEFAULT
 from ..task.scenario import Scenario
 from .base import Shell
+from .observations import Observation
 from .parallel import SourceSeekingEnv
-from .spaces import Observation
 
 
 class TurnTakingEnv(Shell, AECEnv):  # type: ignore[misc]
@@ -64,7 +64,7 @@ class TurnTakingEnv(Shell, AECEnv):  # type: ignore[misc]
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
-        self._actions[agent] = self._parallel.check_action(agent, action)
+        self._actions[agent] = self.engine.controls.check_one(agent, action)
         if len(self._actions) < len(self.agents):
             self.rewards = dict.fromkeys(self.agents, 0.0)
             self.agent_selection = self.agents[len(self._actions)]
@@ -74,13 +74,13 @@ class TurnTakingEnv(Shell, AECEnv):  # type: ignore[misc]
             self._begin_cycle()
 
     def _begin_cycle(self) -> None:
-        self._actions: dict[str, int] = {}
+        self._actions: dict[str, Any] = {}
         self._cumulative_rewards = self.rewards.copy()
         self.agent_selection = self.agents[0]
         if self.render_mode:
             self._follow()
 
-    def actions_for(self, cells: ArrayLike) -> dict[str, int]:
+    def actions_for(self, cells: ArrayLike) -> dict[str, Any]:
         """Each agent's action towards `cells`, shaped (agents, 2), as a policy returns them."""
         return self._parallel.actions_for(cells)
 

@@ -71,7 +71,7 @@ class Shell(Settings):
     def _actions_for(self, cells: ArrayLike, index: int = 0) -> Array:
         actions = np.empty(self.scenario.num_agents, np.int64)
         self.engine.actions_for(index, cells, actions)
-        return actions
+        return self.engine.controls.for_user(actions)
 
     def _renderer(self, index: int) -> Any:
         if (key := (self.render_mode, index)) not in self._renderers:

@@ -14,8 +14,8 @@ from ..task.scenario import Scenario
 from ..task.seeds import batch_seeds
 from .base import BatchShell
 from .infos import agent_info
+from .observations import Observation, observation_space, with_mask
 from .settings import noise_seeds_in
-from .spaces import Observation, action_space, observation_space, with_mask
 
 
 class BatchEnv(BatchShell):
@@ -37,8 +37,8 @@ class BatchEnv(BatchShell):
     ) -> None:
         self._attach(Engine(get_scenario(scenario, **settings), num_envs, threads, trains=True), render_mode)
         self.single_observation_space = observation_space(self.engine)
-        self.single_action_space = action_space(self.engine)
-        self.action_space = action_space(self.engine, *self.engine.team_shape)
+        self.single_action_space = self.engine.controls.space()
+        self.action_space = self.engine.controls.space(*self.engine.team_shape)
         self.final_observations: Observation = None
         self.scores = np.zeros((0, 0, 0))  # the latest rewards and infos, shaped (SCORES, envs, agents)
         self._shape = (*self.engine.team_shape, *self.engine.observation_shape)

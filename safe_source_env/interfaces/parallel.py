@@ -14,14 +14,14 @@ from pettingzoo import ParallelEnv
 from ..core.scoring import SCORES
 from ..simulation.engine import Engine, Outputs
 from ..support.arrays import Array
-from ..support.checks import unknown, whole_numbers
+from ..support.checks import unknown
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed
 from .base import RENDER_FPS, RENDER_MODES, Shell
 from .infos import BLANK, KEYS, team_filler
+from .observations import Observation, each_with_mask, observation_space
 from .settings import fixed, noise_seeds_in
-from .spaces import Observation, action_space, each_with_mask, observation_space
 
 Info = dict[str, Any]
 Step = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]
@@ -46,13 +46,14 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
         self.possible_agents = [f"agent_{index}" for index in range(count)]
         self.agents: list[str] = []
         self.observation_spaces = dict.fromkeys(self.possible_agents, observation_space(self.engine))
-        self.action_spaces = {agent: action_space(self.engine) for agent in self.possible_agents}
+        self.action_spaces = {agent: self.engine.controls.space() for agent in self.possible_agents}
         self._actions: Any = np.zeros((1, count), np.int64)
         self._scores = np.zeros((len(SCORES), 1, count))
         self._shape = (count, *self.engine.observation_shape)
         self._are_rows = len(self._shape) == 2 and not self.scenario.mask_in_observation
         self._names = self.possible_agents.copy()  # which a kernel indexes, so nobody else may change it
-        self._in_order, self._layout = operator.itemgetter(*self.possible_agents), f"{count}q"
+        self._in_order = operator.itemgetter(*self.possible_agents)
+        self._layout = f"{count}q" if self.scenario.moves != "glide" else f"{count}s"  # which no number fits
         self._all_false = dict.fromkeys(self.possible_agents, False)
 
     def observation_space(self, agent: str) -> spaces.Space[Observation]:
@@ -95,18 +96,8 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
                 raise unknown("agent", agent, self.possible_agents)
         if missing := [agent for agent in self.possible_agents if agent not in actions]:
             raise ValueError(f"no action was given for {', '.join(missing)}")
-        self._actions[0] = [self.check_action(agent, actions[agent]) for agent in self.possible_agents]
-
-    def check_action(self, agent: str, action: Any) -> int:
-        """One agent's action as an int, or an error that says what is wrong with it."""
-        array = whole_numbers(f"the actions of {agent}", action)
-        if array.size != 1:
-            raise ValueError(
-                f"the action of {agent} must be one integer, not an array of shape {array.shape}"
-            )
-        if not 0 <= array.item() < self.engine.action_count:
-            raise self.engine.out_of_range(array.item(), agent)
-        return int(array.item())
+        checked = [self.engine.controls.check_one(agent, actions[agent]) for agent in self.possible_agents]
+        self._actions[:] = self.engine.check_actions(np.array(checked), (len(checked),))
 
     def _by_agent(self, outputs: Outputs) -> Step:
         observations, masks, scores = outputs
@@ -124,9 +115,10 @@ class SourceSeekingEnv(Shell, ParallelEnv):  # type: ignore[misc]
         shaped = observations.reshape(self._shape)
         return each_with_mask(shaped, masks[0]) if self.scenario.mask_in_observation else shaped
 
-    def actions_for(self, cells: ArrayLike) -> dict[str, int]:
+    def actions_for(self, cells: ArrayLike) -> dict[str, Any]:
         """The actions that take the agents to `cells`, shaped (agents, 2), as a policy returns them."""
-        return dict(zip(self.possible_agents, self._actions_for(cells).tolist(), strict=True))
+        actions = self._actions_for(cells)
+        return dict(zip(self.possible_agents, actions if actions.ndim > 1 else actions.tolist(), strict=True))
 
 
 def parallel_env(scenario: str | Scenario = DEFAULT, **settings: Any) -> SourceSeekingEnv:

@@ -17,8 +17,8 @@ from ..task.scenario import Scenario
 from ..task.seeds import level_seed
 from .base import RENDER_FPS, RENDER_MODES, Shell, team_scores, with_team_reward
 from .infos import agent_info
+from .observations import Observation, observation_space, with_mask
 from .settings import Settings, noise_seeds_in
-from .spaces import Observation, action_space, observation_space, with_mask
 
 
 class TeamEnv(Shell, gymnasium.Env[Observation, Array]):
@@ -36,7 +36,7 @@ class TeamEnv(Shell, gymnasium.Env[Observation, Array]):
             task = task.replace(max_cycles=limit)
         self._attach(Engine(task, 1), render_mode)
         self.observation_space = observation_space(self.engine, team=True)
-        self.action_space = action_space(self.engine, task.num_agents)
+        self.action_space = self.engine.controls.team_space()
         self._masks = np.zeros(0, np.int8)
         self._shape, self._shows_masks = (-1, *self.engine.observation_shape[1:]), task.mask_in_observation
 

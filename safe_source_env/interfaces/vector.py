@@ -16,8 +16,8 @@ from ..task.scenario import Scenario
 from ..task.seeds import level_seed
 from .base import RENDER_FPS, RENDER_MODES, BatchShell, team_scores, with_team_reward
 from .infos import agent_info
+from .observations import Observation, observation_space, with_mask
 from .settings import fixed, noise_seeds_in
-from .spaces import Observation, action_space, observation_space, with_mask
 
 
 class TeamVectorEnv(BatchShell, VectorEnv[Observation, Array, Array]):
@@ -45,7 +45,7 @@ class TeamVectorEnv(BatchShell, VectorEnv[Observation, Array, Array]):
             "autoreset_mode": AutoresetMode(autoreset_mode),
         }
         self.single_observation_space = observation_space(self.engine, team=True)
-        self.single_action_space = action_space(self.engine, self.num_agents)
+        self.single_action_space = self.engine.controls.team_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone, self._masks = np.ones(self.num_envs, bool), np.zeros(0, np.int8)

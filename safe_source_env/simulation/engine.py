@@ -25,6 +25,7 @@ from ..task.rules import Rules
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed, training_seeds
 from ..team.actions import fill_actions
+from ..team.controls import controls_of
 from ..team.knowledge import allocate_beliefs, allocate_roster, beliefs_per_team
 from ..team.parts import parts_of
 from ..team.view import View
@@ -73,6 +74,8 @@ class Engine:
         self.team_shape, parts = (self.num_envs, scenario.num_agents), parts_of(self.rules)
         self.observation_shape = parts.observer.shape(scenario.shape)
         self.action_count = parts.motion.action_count(scenario.shape)
+        self.controls = controls_of(self.rules, self.num_envs)
+        self.check_actions, self.refuse_out_of_range = self.controls.check, self.controls.refuse_out_of_range
         sizes = (math.prod(self.observation_shape), self.action_count) if observed else (0, 0)
         self._shapes = (
             (*self.team_shape, sizes[0]),
@@ -200,24 +203,6 @@ class Engine:
         team = self.knowledge.batch["team"]
         ended: Array = team["step"] >= team["horizon"]
         return ended
-
-    def check_actions(self, actions: ArrayLike, shape: tuple[int, ...]) -> Array:
-        """A user's actions of this `shape`, as `step` takes them. `step` checks their range."""
-        array = checks.whole_numbers("actions", actions)
-        if array.shape != shape:
-            raise ValueError(f"actions must have shape {shape}, not {array.shape}")
-        return array.reshape(self.team_shape)
-
-    def refuse_out_of_range(self, actions: Array) -> None:
-        if (bad := (actions < 0) | (actions >= self.action_count)).any():
-            env, agent = np.argwhere(bad)[0]
-            where = f" in environment {env}" if self.num_envs > 1 else ""
-            raise self.out_of_range(actions[env, agent], f"agent_{agent}{where}")
-
-    def out_of_range(self, action: int, agent: str) -> ValueError:
-        return ValueError(
-            f"action {action} of {agent} is out of range: actions run from 0 to {self.action_count - 1}"
-        )
 
     def advance(self, actions: Array, scores: Array | None = None) -> Outputs:
         """Step every environment. `actions` must be C-ordered int64 of `team_shape`."""

@@ -12,6 +12,7 @@ from ..core.motion.shield import go_to
 from ..core.state import NOBODY, Knowledge
 from ..support.arrays import Array
 from ..support.checks import whole_numbers
+from .controls import controls_of
 from .view import View
 
 _held_among = Entry(held_among)
@@ -36,15 +37,17 @@ def fill_actions(known: Knowledge, cells: ArrayLike, actions: Array, find: Calla
 
 def cells_of(view: View, actions: ArrayLike) -> Array:
     """The cells, shaped (agents, 2), at which a policy's actions aim."""
-    moves, agents, count = (
-        whole_numbers("actions", actions),
-        view.rules.num_agents,
-        view.knowledge.team["actions"],
-    )
-    if moves.shape != (agents,) or moves.min() < 0 or moves.max() >= count:
-        raise ValueError(f"the policy must give {agents} actions from 0 to {count - 1}, not {actions!r:.80}")
-    cells = np.empty((agents, 2), np.int64)
-    MOTIONS[view.rules.moves].aim(view.knowledge, moves, cells)
+    controls, agents = controls_of(view.rules, 1), view.rules.num_agents
+    try:
+        controls.refuse_out_of_range(codes := controls.check(actions, (agents,)))
+    except ValueError as error:
+        raise ValueError(f"the policy must give {agents} {controls.meaning}, not {actions!r:.80}") from error
+    return _aimed_at(view, codes[0])
+
+
+def _aimed_at(view: View, actions: Array) -> Array:
+    cells = np.empty((len(actions), 2), np.int64)
+    MOTIONS[view.rules.moves].aim(view.knowledge, actions, cells)
     return cells
 
 
@@ -52,7 +55,7 @@ def cells_after(view: View, cells: ArrayLike, shielded: Array) -> Array:
     """Where the agents end if they make for these cells, by the environment's own rules."""
     known, actions = view.knowledge, np.empty(view.rules.num_agents, np.int64)
     fill_actions(known, cells, actions, MOTIONS[view.rules.moves].find_actions)
-    ends = cells_of(view, actions)
+    ends = _aimed_at(view, actions)
     _go_to_each(known, known.agents.copy(), ends, shielded)
     return _unblocked(view, ends) if view.rules.collisions == "block" else ends
 

@@ -89,7 +89,7 @@ def _allocate(rules: Rules, layout: Layout, members: int) -> Knowledge:
     team["has_next"][:-1], team["owner"] = True, NOBODY
     team["delta"] = delta = rules.delta / beliefs_per_team(rules)  # so that all beliefs hold together
     team["radio_range"] = rules.radio_range if rules.has_radio else math.inf
-    team["actions"] = parts.motion.action_count(rules.shape)
+    team["actions"] = parts.motion.code_count(rules.shape)
     team["jumps"], team["by_source"] = rules.moves == "jump", rules.objective == "sources"
     team["blocks"], team["counts"] = rules.collisions == "block", rules.sensor == "counts"
     team["rounding"] = np.finfo(PRECISIONS[rules.precision]).eps / 2

@@ -10,7 +10,7 @@ from ..core.belief.cells import PLANES
 from ..core.belief.firsthand import planes_with_firsthand, with_firsthand
 from ..core.belief.learning import Learner, learner
 from ..core.motion import MOTIONS, Motion
-from ..core.observer import OBSERVERS, Observer
+from ..core.observer import Observer, observer_of
 from ..core.sensors import counts, gaussian
 from ..core.state import Knowledge
 from ..task.rules import Rules
@@ -34,7 +34,7 @@ class Parts(NamedTuple):
 def parts_of(rules: Rules) -> Parts:
     sensor = SENSORS[rules.sensor]
     belief = _belief_kind(sensor, rules.drifts, rules.has_radio)
-    return Parts(MOTIONS[rules.moves], sensor, belief, OBSERVERS[rules.observation])
+    return Parts(MOTIONS[rules.moves], sensor, belief, observer_of(rules.observation, rules.moves))
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from ...support.arrays import Array
 from ..belief.summaries import summarise
 from ..jit.calls import call
 from ..jit.compiling import Entry, inline, phase
-from ..jit.scalars import item, set_item
+from ..jit.scalars import copy_items, item, set_item
 from ..lookahead import fetch_belief, fetch_regions
 from ..randomness import chance_of, link_key
 from ..scoring import report_stranded
@@ -65,6 +65,8 @@ def _move(beliefs: Knowledge, known: Knowledge, world: World, actions: Array) ->
     for index in range(len(known.agents)):
         agent, moved = item(known.agents, index), item(beliefs[base + index].agents, index)
         agent.row, agent.col = moved.row, moved.col
+    for index in range(len(known.gliders)):
+        copy_items(beliefs[base + index].gliders, index, known.gliders, index, 1)
 
 
 @inline

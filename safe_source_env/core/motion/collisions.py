@@ -9,6 +9,7 @@ from ..jit.scalars import copy_items, item
 from ..levels.assignment import table_size
 from ..scoring import slot_of
 from ..state import NOBODY, Knowledge, World
+from .gliding import take_back
 
 _PLACE = record(("label", "i4"), ("leaver", "i4"), ("taker", "i4"))  # a flat cell, and agents
 
@@ -33,6 +34,7 @@ def hold_back(known: Knowledge, world: World) -> None:
         tally.pinned = held[index] and expires and not certified_near(belief, before, before.row, before.col)
         if held[index]:
             copy_items(world.before, index, belief.agents, index, 1)
+            take_back(belief, index)
             tally.intervened = True
 
 

@@ -1,4 +1,4 @@
-"""The spaces of one agent, and of a team under one controller."""
+"""The observations of one agent, and of a team under one controller."""
 
 from typing import Any
 
@@ -27,9 +27,3 @@ def observation_space(engine: Engine, *, team: bool = False) -> spaces.Space[Obs
     if not engine.scenario.mask_in_observation:
         return space
     return spaces.Dict(with_mask(space, spaces.Box(0, 1, (engine.action_count * agents,), np.int8)))
-
-
-def action_space(engine: Engine, *shape: int) -> spaces.Space[Any]:
-    """Of one agent, or of an array of agents with this shape."""
-    count = engine.action_count
-    return spaces.MultiDiscrete(np.full(shape, count)) if shape else spaces.Discrete(count)
