@@ -8,11 +8,37 @@ from typing import Annotated, Any
 
 import typer
 
+from ..evaluation.methods import split_outside_brackets
 from ..fields.files.options import Options
 from ..policies.literals import parse_values
 
 POLICY_HELP = "A name, `module:attribute` or a checkpoint, with any parameters: `'safesearch(rho=3)'`."
 SCENARIO_HELP = "A name or a TOML file."
+
+Methods = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=POLICY,...",
+        help="A display name for a policy, or one row for the seeds of a method: `'Ours=runs/a,runs/b'` or "
+        "`'Ours=runs/*'`. Repeatable.",
+    ),
+]
+Against = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Pair differences with this method; safesearch if not given."),
+]
+
+
+def given_methods(assignments: list[str] | None) -> dict[str, list[str]]:
+    """The policies of each method, from a command's `--method` options."""
+    methods: dict[str, list[str]] = {}
+    for assignment in assignments or ():
+        name, *rest = split_outside_brackets(assignment, "=")
+        policies = [policy.strip() for policy in split_outside_brackets("=".join(rest), ",")]
+        if not (name.strip() and all(policies)):
+            raise ValueError(f"--method takes NAME=POLICY or NAME=POLICY,POLICY,..., not {assignment!r}")
+        methods.setdefault(name.strip(), []).extend(policies)
+    return methods
 
 
 def _field_option(help: str, *flags: str, **options: Any) -> Any:

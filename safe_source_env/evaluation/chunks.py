@@ -12,6 +12,7 @@ from ..policies.lookup import fingerprint, load_policy, module_of
 from ..policies.protocol import prepare
 from ..policies.reads import files_behind, follow
 from ..simulation.engine import Engine
+from ..support.checks import NotApplicableError
 from ..task.scenario import Scenario
 from ..task.seeds import episode_seeds
 from .blame import place_in_policy
@@ -25,9 +26,15 @@ _MOST_EPISODES = 500
 _LONGEST_ERROR = 1000
 
 
+class NotApplicable(NamedTuple):
+    """The policy cannot run on this task."""
+
+    reason: str
+
+
 class Outcome(NamedTuple):
     episodes: list[int]
-    result: Results | str  # the scores, or why these episodes failed
+    result: Results | NotApplicable | str  # the scores, or why these episodes failed
     files: Mapping[str, str] = {}  # what the policy has drawn on so far, as `files_behind` gives it
 
 
@@ -94,11 +101,13 @@ def _run_one_by_one(chunk: Chunk) -> list[Outcome]:
     return outcomes
 
 
-def _attempt(policy: object, chunk: Chunk) -> Results | str:
+def _attempt(policy: object, chunk: Chunk) -> Results | NotApplicable | str:
     heartbeat()
     try:
         prepared = prepare(policy, chunk.named.base, chunk.named.scenario.num_agents)
         return run_episodes(prepared, chunk.named.scenario, chunk.seeds(chunk.episodes), heartbeat)
+    except NotApplicableError as error:
+        return NotApplicable(str(error)[:_LONGEST_ERROR] or "no reason given")
     except (Exception, SystemExit) as error:
         return describe_failure(error)
 

@@ -22,14 +22,20 @@ _TABLES = [
     "episodes (run, episode, seed, error, package_version, curve, PRIMARY KEY (run, episode))",  # and scores
     "curve_steps (run PRIMARY KEY, steps)",
     "policy_files (policy, name, digest, PRIMARY KEY (policy, name))",
+    "not_applicable (policy, scenario, settings, reason, fingerprint, UNIQUE (policy, scenario, settings))",
+    "training_logs (policy PRIMARY KEY, scenario, columns)",
 ]
 
 
 def create(folder: Path) -> None:
     """For a folder's sole writer, before the manifest lets readers in."""
     with closing(_open(folder, "nolock=1")) as database:
-        for table in _TABLES:
-            database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+        add_tables(database)
+
+
+def add_tables(database: sqlite3.Connection) -> None:
+    for table in _TABLES:
+        database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
 
 
 def clear_stale_lock(folder: Path) -> None:

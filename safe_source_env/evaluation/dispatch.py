@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from .chunks import Chunk, Outcome
+from .chunks import Chunk, NotApplicable, Outcome
 from .process import WorkerHungError, WorkerLostError
 from .workers import ClusterWorkers, LocalWorkers
 
@@ -59,11 +59,15 @@ class Dispatcher:
     def _give_up(self, chunk: Chunk, hang: WorkerHungError) -> list[Outcome]:
         """One hang is enough, since each costs a worker the whole timeout."""
         _log.warning("Stopped %a on %a: %s", chunk.policy, chunk.task.title, hang)
+        self._drop_others(chunk)
+        return [Outcome(chunk.episodes, f"a hang in one of the episodes that ran together: {hang}")]
+
+    def _drop_others(self, chunk: Chunk) -> None:
+        """Run no more of this policy on this task."""
         self._fatal[chunk.policy, chunk.task.title] = _FATAL_EPISODES
         for future, other in list(self._running.items()):
             if self._is_hopeless(other) and future.cancel():
                 del self._running[future]
-        return [Outcome(chunk.episodes, f"a hang in one of the episodes that ran together: {hang}")]
 
     def _is_hopeless(self, chunk: Chunk) -> bool:
         return self._fatal[chunk.policy, chunk.task.title] >= _FATAL_EPISODES
@@ -79,8 +83,11 @@ class Dispatcher:
             if finished:
                 chunk = self._running.pop(future := finished.pop())
                 try:
-                    return chunk, self._pool.outcomes(future)
+                    outcomes = self._pool.outcomes(future)
                 except WorkerLostError as error:
                     return chunk, error
                 except WorkerHungError as hang:
                     return chunk, self._give_up(chunk, hang)
+                if any(isinstance(outcome.result, NotApplicable) for outcome in outcomes):
+                    self._drop_others(chunk)
+                return chunk, outcomes

@@ -1,14 +1,38 @@
 """Whether a sweep's rows may join those that a folder holds."""
 
+import dataclasses
 import json
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ..policies.lookup import policy_names
 from ..policies.reads import changed_files
 from ..support.later_settings import with_later_settings
 from ..task.scenario import Scenario
 from .manifest import Manifest, Task, differences_between
 from .store import ResultsFolder
+from .sweep import Sweep
+
+
+def spelled_as_in(stored: Manifest, sweep: Sweep) -> Sweep:
+    """The sweep with the folder's order of settings and its spelling of paths, which name its rows."""
+    registered = policy_names()
+    paths = {os.path.normpath(policy): policy for policy in stored.policies if policy not in registered}
+
+    def known(policy: str) -> str:
+        is_settled = policy in registered or policy in stored.policies
+        return policy if is_settled else paths.get(os.path.normpath(policy), policy)
+
+    orders = (list(task.setting_labels) for task in stored.tasks)
+    order = next((names for names in orders if set(names) == set(sweep.settings)), list(sweep.settings))
+    return dataclasses.replace(
+        sweep,
+        policies=list(map(known, sweep.policies)),
+        methods={name: list(map(known, policies)) for name, policies in sweep.methods.items()},
+        against=sweep.against and known(sweep.against),
+        settings={name: sweep.settings[name] for name in order},
+    )
 
 
 def conflicts(

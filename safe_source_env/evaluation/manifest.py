@@ -7,6 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
+from ..support.checks import unknown
+from .methods import Methods, every_method, joined_methods, split_outside_brackets
+
 MANIFEST = "manifest.json"
 FORMAT = "safe-source-results"
 FORMAT_VERSION = 2
@@ -28,6 +31,12 @@ class Task:
     def title(self) -> str:
         return title_of(self.scenario, self.settings)
 
+    @property
+    def setting_labels(self) -> dict[str, str]:
+        """Each part of `settings`, by its setting's name."""
+        parts = filter(None, map(str.strip, split_outside_brackets(self.settings, ",")))
+        return {part.partition("=")[0]: part for part in parts}
+
 
 def title_of(scenario: str, settings: str) -> str:
     return f"{scenario} ({settings})" if settings else scenario
@@ -47,6 +56,8 @@ class Manifest:
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # of each policy's code or checkpoint
     package_version: str = field(default_factory=lambda: version("safe-source-env"))  # the last to write
     simulation_version: int = SIMULATION_VERSION
+    methods: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the policies under each display name
+    against: str | None = None  # whose regret the report's differences subtract, if not SafeSearch's
 
     def __post_init__(self) -> None:
         for kind, names in ("policies", self.policies), ("tasks", [task.title for task in self.tasks]):
@@ -54,6 +65,21 @@ class Manifest:
                 raise ValueError(f"a sweep needs {kind} with distinct, non-empty names, got {list(names)}")
         if self.episodes < 1:
             raise ValueError(f"a sweep needs at least one episode, got {self.episodes}")
+        self.every_method()
+
+    def every_method(self) -> Methods:
+        return every_method(self.policies, self.methods)
+
+    def named(self, methods: Mapping[str, Sequence[str]], against: str | None) -> Self:
+        """With more display names. `against` is kept as one of its policies, so it outlasts a renaming."""
+        renamed = replace(self, methods=joined_methods(self.methods, methods))
+        if against is None:
+            return renamed
+        if against in (known := renamed.every_method()):
+            against = known[against][0]
+        elif against not in self.policies:
+            raise unknown("method", against, known)
+        return replace(renamed, against=against)
 
     def to_json(self) -> str:
         content = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(self)}
@@ -80,11 +106,11 @@ class Manifest:
             content["trained_on_map"] = [tuple(pair) for pair in content["trained_on_map"]]
             content["oracles"] = tuple(content["oracles"])
             return cls(**content)
-        except (KeyError, TypeError) as error:
+        except (AttributeError, KeyError, TypeError) as error:
             raise ValueError(f"{path} is damaged: {error!r}") from error
 
     def joined(self, new: Self) -> Self:
-        """This manifest with the policies, tasks and episodes of `new`, which has the last word."""
+        """This manifest with the policies, names, tasks and episodes of `new`, which has the last word."""
         tasks = {task.title: task for task in (*self.tasks, *new.tasks)}
         titles = {task.title for task in new.tasks}
         trained = [
@@ -100,7 +126,9 @@ class Manifest:
             trained_on_map=[*trained, *new.trained_on_map],
             oracles=list(dict.fromkeys([*self.oracles, *new.oracles])),
             fingerprints={**self.fingerprints, **new.fingerprints},
-        )
+            methods=joined_methods(self.methods, new.methods),
+            against=self.against,
+        ).named({}, new.against)
 
 
 def _migrate_format_1(content: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -11,11 +12,14 @@ import numpy as np
 from ..support import checks
 from ..support.arrays import Array
 from ..support.threads import usable_cores
-from .chunks import Chunk, Outcome, chunk_size
+from .chunks import Chunk, NotApplicable, Outcome, chunk_size
 from .dispatch import Dispatcher
+from .extending import spelled_as_in
+from .manifest import MANIFEST
 from .process import Worker
 from .store import ResultsFolder
 from .sweep import Sweep
+from .training_logs import read_training_log
 from .workers import ClusterWorkers, LocalWorkers
 from .writer import ResultsWriter
 
@@ -41,6 +45,8 @@ def run_sweep(
     if workers is not None and scheduler is not None:
         raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
     count = usable_cores() if workers is None else checks.integer("workers", workers, 1, MAX_WORKERS)
+    if (Path(folder) / MANIFEST).is_file():
+        sweep = spelled_as_in(ResultsFolder(folder).manifest, sweep)
     with ExitStack() as stack:
         first = stack.enter_context(closing(Worker(sweep.timeout)))
         pool = (
@@ -49,12 +55,15 @@ def run_sweep(
             else ClusterWorkers(scheduler, sweep.timeout)
         )
         stack.callback(pool.close)
-        manifest, named_scenarios = sweep.plan(first)
+        manifest, named_scenarios, training_logs = sweep.plan(first)
         scenarios = {task: named.scenario for task, named in named_scenarios.items()}
         writer = stack.enter_context(ResultsWriter(folder, manifest, scenarios, sweep.policy_folder))
+        for policy, path in training_logs.items():
+            if log := read_training_log(path):
+                writer.keep_training_log(policy, log)
 
         runs, total = [], len(scenarios) * len(manifest.policies) * manifest.episodes
-        done, home = total, sweep.policy_folder
+        done, home, left = total, sweep.policy_folder, {}
         for (task, named), policy in _to_and_fro(named_scenarios.items(), manifest.policies):
             versions = manifest.fingerprints[policy], manifest.package_version
             pending = writer.pending(policy, task)
@@ -62,6 +71,7 @@ def run_sweep(
             runs.append(
                 _cut(Chunk(policy, *versions, home, task, named, sweep.seed, sweep.split, []), pending)
             )
+            left[policy, task] = len(pending)
             done -= len(pending)
         progress(done, total)
 
@@ -69,7 +79,14 @@ def run_sweep(
         chunks = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*runs)))
         for chunk, outcome in Dispatcher(pool).run(chunks):
             _store(writer, chunk, outcome)
-            done += len(outcome.episodes)
+            run = chunk.policy, chunk.task
+            settled = (
+                left[run]
+                if isinstance(outcome.result, NotApplicable)
+                else min(len(outcome.episodes), left[run])
+            )
+            left[run] -= settled
+            done += settled
             progress(done, total)
     return ResultsFolder(folder)
 
@@ -91,7 +108,9 @@ def _cut(run: Chunk, pending: Array) -> Iterator[Chunk]:
 
 def _store(writer: ResultsWriter, chunk: Chunk, outcome: Outcome) -> None:
     episodes, result, files = outcome
-    if isinstance(result, str):
+    if isinstance(result, NotApplicable):
+        writer.mark_not_applicable(chunk.policy, chunk.task, result.reason, files)
+    elif isinstance(result, str):
         writer.append_failure(chunk.policy, chunk.task, episodes, chunk.seeds(episodes), result)
     else:
         scores = result.episodes, result.curves, result.curve_steps

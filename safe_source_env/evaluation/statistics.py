@@ -1,78 +1,37 @@
-"""Intervals, and the leaderboard that ranks policies from their episodes."""
+"""The leaderboard, which ranks methods from their episodes."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy import stats
 
+from .intervals import (
+    RESAMPLES,
+    Interval,
+    breaks_budget,
+    difference_interval,
+    mean_interval,
+    method_interval,
+    method_share_interval,
+    share_interval,
+)
 from .manifest import title_of
+from .methods import every_method
 from .scores import SCORES
 
-CERTIFIED_ORACLE = "certified-oracle"
-REFERENCES = {"difference": "safesearch", "excess": CERTIFIED_ORACLE}  # whose regret each column subtracts
-RESAMPLES = 2_000
-_DRAWS_AT_ONCE = 2**20
+__all__ = ["CERTIFIED_ORACLE", "RESAMPLES", "Interval", "leaderboard", "mean_interval", "share_interval"]
+
+SAFESEARCH, CERTIFIED_ORACLE = "safesearch", "certified-oracle"
+NOT_APPLICABLE = "not applicable"
+_LEVEL = ["episode", "seed"]
 _STANDING = [
     *("scenario", "settings", "policy", "rank", "status", "breaks_budget", "trained_on_map", "oracle"),
-    *("episodes", "failures", "error", "package_versions", "delta"),
+    *("episodes", "failures", "error", "package_versions", "delta", "policies", "seeds", "against"),
 ]
-_STATISTICS = [
-    *("regret_low", "regret_high", "difference", "difference_low", "difference_high", "worst_tenth"),
-    *("violation_share", "violation_share_low", "violation_share_high"),
-    *("excess", "excess_low", "excess_high"),
-    *("stranded_share", "stranded_share_low", "stranded_share_high"),
-]
-
-
-class Interval(NamedTuple):
-    """An estimate and the ends of its 95% confidence interval."""
-
-    estimate: float
-    low: float
-    high: float
-
-
-def mean_interval(values: ArrayLike) -> Interval:
-    """The mean and its percentile bootstrap interval, the same for the same values in any order.
-
-    One value says nothing about spread, so both ends are then NaN.
-    """
-    sample = np.asarray(values, dtype=np.float64)
-    if sample.ndim != 1 or sample.size == 0 or not np.isfinite(sample).all():
-        raise ValueError("values must be a flat, non-empty sequence of finite numbers")
-    sample = np.sort(sample)
-    if sample.size == 1:
-        return Interval(float(sample[0]), math.nan, math.nan)
-    rng = np.random.default_rng(0)
-    batch = max(1, _DRAWS_AT_ONCE // sample.size)
-    means = [
-        rng.choice(sample, (min(batch, RESAMPLES - done), sample.size)).mean(axis=1)
-        for done in range(0, RESAMPLES, batch)
-    ]
-    low, high = np.quantile(np.concatenate(means), [0.025, 0.975])
-    return Interval(float(sample.mean()), float(low), float(high))
-
-
-def share_interval(count: int, total: int) -> Interval:
-    """The share `count / total` and its exact (Clopper-Pearson) two-sided interval."""
-    _check_share(count, total)
-    low, high = stats.binomtest(count, total).proportion_ci(method="exact")
-    return Interval(count / total, float(low), float(high))
-
-
-def breaks_budget(count: int, total: int, delta: float) -> bool:
-    """Whether the exact one-sided 95% lower bound on the share `count / total` exceeds `delta`."""
-    _check_share(count, total)
-    return bool(stats.binomtest(count, total, alternative="greater").proportion_ci().low > delta)
-
-
-def _check_share(count: int, total: int) -> None:
-    if total < 1 or not 0 <= count <= total:
-        raise ValueError(f"a share needs 0 <= count <= total and total >= 1, got {count} of {total}")
+_MEANS = ("regret", "normalized_regret", "violations")
+_WITH_INTERVAL = (*_MEANS, "difference", "violation_share", "excess", "stranded_share")
+_STATISTICS = ["worst_tenth", *(name + end for name in _WITH_INTERVAL for end in ("", "_low", "_high"))]
 
 
 def leaderboard(
@@ -80,22 +39,28 @@ def leaderboard(
     deltas: Mapping[tuple[str, str], float],
     *,
     policies: Sequence[str] | None = None,
+    methods: Mapping[str, Sequence[str]] | None = None,
+    against: str | None = None,
     episodes: int | None = None,
     trained_on_map: Collection[tuple[str, str]] = (),
     oracles: Collection[str] = (),
+    not_applicable: Mapping[tuple[str, str], str] | None = None,
 ) -> pd.DataFrame:
-    """Score and rank every policy on every (scenario, settings) of `deltas`, in that order.
+    """Score and rank every method on every (scenario, settings) of `deltas`, in that order.
 
     `rows` are a results folder's. `policies` and `episodes` say what a finished sweep holds (by default the
-    policies in `rows` and their longest run), and `trained_on_map` lists (policy, task title) pairs to mark.
-    `oracles` are no rivals: they have scores but no rank, and follow the ranked policies.
+    policies in `rows` and their longest run). Each of `methods` is one entry, with its name under `policy`,
+    scored on the levels that all its `seeds` met; any other policy is a method by itself.
+    `trained_on_map` lists (policy, task title) pairs to mark, and `not_applicable` gives such pairs a reason.
+    `oracles` are no rivals: they have scores but no rank, and follow the ranked methods.
 
-    `status` is "complete", "unfinished", "not started" or "failed"; the last two have no rank and no scores.
-    Policies that keep the δ budget come first. On each side of it complete runs precede unfinished ones,
-    which met other levels, and then lower mean regret wins. `difference` is regret less SafeSearch's, over
-    the levels that both met, and `excess` is regret less the certified oracle's. `worst_tenth` is the mean
-    regret of the worst tenth of episodes, rounded up. A share counts the episodes with any such step.
-    Every score has a column for its mean, which is missing if any episode lacks that score.
+    `status` is "complete", "unfinished", "not started", "not applicable" or "failed"; the last three have no
+    rank and no scores. Methods that keep the δ budget come first. On each side of it complete runs precede
+    unfinished ones, which met other levels, and then lower mean regret wins. `difference` is regret less that
+    of the method with the policy `against` (SafeSearch), over the levels that both met, and `excess` is
+    regret less the certified oracle's. `worst_tenth` is the mean regret of the worst tenth of episodes,
+    rounded up. A share counts the episodes with any such step. Every score has a column for its mean, which
+    is missing if any episode lacks that score.
     """
     runs = dict(iter(rows.sort_values("episode").groupby(["scenario", "settings", "policy"])))
     if policies is None:
@@ -104,76 +69,93 @@ def leaderboard(
         episodes = max(map(len, runs.values()), default=1)
     if unplanned := runs.keys() - {(*task, policy) for task in deltas for policy in policies}:
         raise ValueError(f"rows hold {unplanned.pop()}, which `deltas` and `policies` do not cover")
+    methods, reasons = every_method(policies, methods or {}), not_applicable or {}
+    names = {policy: name for name, seeds in methods.items() for policy in seeds}
+    references = {
+        "difference": names.get(against or SAFESEARCH, ""),
+        "excess": names.get(CERTIFIED_ORACLE, ""),
+    }
 
-    no_rows = rows.iloc[:0]
     board = []
     for (scenario, settings), delta in deltas.items():
-        entries = []
-        for policy in policies:
-            run = runs.get((scenario, settings, policy), no_rows)
+        title, entries, regrets = title_of(scenario, settings), [], {}
+        for name, seeds in methods.items():
+            run = pd.concat([runs.get((scenario, settings, policy), rows.iloc[:0]) for policy in seeds])
+            reason = next((reasons[policy, title] for policy in seeds if (policy, title) in reasons), "")
+            progress, scored = _progress(run, len(seeds), episodes, reason)
             entry: dict[str, Any] = {
                 "scenario": scenario,
                 "settings": settings,
-                "policy": policy,
+                "policy": name,
+                "policies": tuple(seeds),
                 "delta": delta,
+                "against": references["difference"],
+                "package_versions": tuple(dict.fromkeys(run.get("package_version", ()))),
+                "trained_on_map": any((policy, title) in trained_on_map for policy in seeds),
+                "oracle": any(policy in oracles for policy in seeds),
+                "breaks_budget": False,
+                **progress,
             }
-            entry |= _progress(run, episodes)
-            entry["package_versions"] = tuple(dict.fromkeys(run.get("package_version", ())))
-            entry["trained_on_map"] = (policy, title_of(scenario, settings)) in trained_on_map
-            entry |= {"oracle": policy in oracles, "breaks_budget": False}
-            if _can_score(run):
-                entry |= _scores(run, delta)
-                for column, other in REFERENCES.items():
-                    if policy != other:
-                        entry |= _paired(column, run, runs.get((scenario, settings, other), no_rows))
+            if not scored.empty:
+                entry |= _scores(scored, delta)
+                regrets[name] = by_level_and_seed(scored, "regret")
             entries.append(entry)
+        for entry in entries:
+            for column, other in references.items():
+                if entry["policy"] != other and {entry["policy"], other} <= regrets.keys():
+                    entry |= paired_columns(column, regrets[entry["policy"]], regrets[other])
         board += _ranked(entries)
     figures = dict.fromkeys([*SCORES, *_STATISTICS], "float64")
     return pd.DataFrame(board, columns=[*_STANDING, *figures]).astype({"rank": "Int64"} | figures)
 
 
-def _can_score(run: pd.DataFrame) -> bool:
-    return not run.empty and bool((run["error"] == "").all())
+def by_level_and_seed(run: pd.DataFrame, score: str) -> pd.DataFrame:
+    """One score of a method on a task: a column a policy, and a row for each level that they all met."""
+    return run.pivot(index=_LEVEL, columns="policy", values=score).astype("float64").dropna()
 
 
-def _progress(run: pd.DataFrame, planned: int) -> dict[str, Any]:
-    errors = [error for error in run["error"] if error]
-    if errors:
-        status = "failed"
+def paired_columns(name: str, scores: pd.DataFrame, others: pd.DataFrame) -> dict[str, float]:
+    """The difference between two results of `by_level_and_seed`, if they share a level."""
+    scores, others = scores.align(others, join="inner", axis=0)
+    return {} if scores.empty else difference_interval(scores.to_numpy(), others.to_numpy()).columns(name)
+
+
+def _progress(
+    run: pd.DataFrame, seeds: int, planned: int, reason: str
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """How far a method has got, and the rows to score it on."""
+    errors, started = [error for error in run["error"] if error], run["policy"].nunique()
+    scored = run.iloc[:0]
+    if reason:
+        progress = {"status": NOT_APPLICABLE, "episodes": 0, "error": reason}
+    elif errors:
+        progress = {"status": "failed", "episodes": len(run), "error": errors[0], "failures": len(errors)}
     elif run.empty:
-        status = "not started"
+        progress = {"status": "not started", "episodes": 0}
     else:
-        status = "unfinished" if len(run) < planned else "complete"
-    return {"status": status, "episodes": len(run), "failures": len(errors), "error": next(iter(errors), "")}
+        scored = run[run.groupby(_LEVEL)["policy"].transform("size") == started]
+        status = "unfinished" if len(scored) < seeds * planned else "complete"
+        progress = {"status": status, "episodes": len(scored) // started}
+    return {"failures": 0, "error": "", "seeds": started, **progress}, scored
 
 
 def _scores(run: pd.DataFrame, delta: float) -> dict[str, Any]:
-    violating = int((run["violations"] > 0).sum())
+    scores = dict(run.reindex(columns=list(SCORES)).astype("float64").mean(skipna=False))
+    grids = {name: by_level_and_seed(run, name).to_numpy() for name in _MEANS}
+    for name, grid in grids.items():
+        scores |= method_interval(grid).columns(name)
+    if not math.isnan(scores["stranded"]):  # an older release did not count them
+        scores |= method_share_interval(by_level_and_seed(run, "stranded").to_numpy() > 0).columns(
+            "stranded_share"
+        )
+    violated = grids["violations"] > 0
+    levels, seeds = violated.shape
     return {
-        **run.reindex(columns=list(SCORES)).astype("float64").mean(skipna=False),
-        **_columns_of("regret", mean_interval(run["regret"])),
-        **_columns_of("violation_share", share_interval(violating, len(run))),
-        **_stranded_share(run),
+        **scores,
+        **method_share_interval(violated).columns("violation_share"),
         "worst_tenth": run["regret"].nlargest(math.ceil(len(run) / 10)).mean(),
-        "breaks_budget": breaks_budget(violating, len(run), delta),
+        "breaks_budget": breaks_budget(int(violated.sum(axis=0).max()), levels, delta, seeds),
     }
-
-
-def _stranded_share(run: pd.DataFrame) -> dict[str, float]:
-    if "stranded" not in run or run["stranded"].isna().any():  # an older release did not count them
-        return {}
-    return _columns_of("stranded_share", share_interval(int((run["stranded"] > 0).sum()), len(run)))
-
-
-def _paired(column: str, run: pd.DataFrame, reference: pd.DataFrame) -> dict[str, float]:
-    pairs = run.merge(reference, on=["episode", "seed"], suffixes=("", "_reference"))
-    if pairs.empty or not _can_score(reference):
-        return {}
-    return _columns_of(column, mean_interval(pairs["regret"] - pairs["regret_reference"]))
-
-
-def _columns_of(name: str, interval: Interval) -> dict[str, float]:
-    return {name: interval.estimate, f"{name}_low": interval.low, f"{name}_high": interval.high}
 
 
 def _ranked(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:

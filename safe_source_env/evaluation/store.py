@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from .database import columns_of, connect
 from .manifest import MANIFEST, Manifest, Task, title_of
 from .scores import SCORES
+from .training_logs import TrainingLog
 
 OF_RUN = "run = (SELECT run FROM runs WHERE policy = ? AND scenario = ? AND settings = ?)"
 _ROWS_AT_ONCE = 10_000  # as Python tuples, rows take several times their room in a frame
@@ -62,17 +63,26 @@ class ResultsFolder:
         return pd.concat(frames or [pd.DataFrame(columns=list(columns)).astype(columns)], ignore_index=True)
 
     def curves(self, policy: str, task: Task) -> Curves:
+        curves = self.curves_by_episode(policy, task)
+        return Curves(curves.columns.to_numpy(np.int64), curves.to_numpy(copy=True))
+
+    def curves_by_episode(self, policy: str, task: Task) -> pd.DataFrame:
+        """The same, with a row an episode and a column a step."""
         run = self._run(policy, task)
         with self._database() as database:
             database.execute("BEGIN")
             steps = self._curve_steps(database, run)
-            query = f"SELECT curve FROM episodes WHERE {OF_RUN} AND error = '' ORDER BY episode"
-            curves = [curve for (curve,) in database.execute(query, run)]
-        regret = np.frombuffer(bytearray().join(curves), "<f8").reshape(len(curves), len(steps))
-        return Curves(np.array(steps, dtype=np.int64), regret)
+            query = f"SELECT episode, curve FROM episodes WHERE {OF_RUN} AND error = '' ORDER BY episode"
+            curves = dict(database.execute(query, run))
+        regret = np.frombuffer(bytearray().join(curves.values()), "<f8").reshape(len(curves), len(steps))
+        return pd.DataFrame(regret, list(curves), steps)
 
     def pending(self, policy: str, task: Task) -> NDArray[np.int64]:
-        """The indices of the episodes that have failed or not yet run, rising."""
+        """The indices of the episodes that have failed or not yet run, rising, if the policy applies."""
+        if self._select(
+            "not_applicable", "reason", policy=policy, scenario=task.scenario, settings=task.settings
+        ):
+            return np.empty(0, np.int64)
         missing = np.ones(self.manifest.episodes, dtype=bool)
         with self._database() as database:
             query = f"SELECT episode FROM episodes WHERE {OF_RUN} AND error = '' AND episode < ?"
@@ -89,10 +99,24 @@ class ResultsFolder:
 
     def files_of(self, policy: str) -> dict[str, str]:
         """The name and digest of each file that a policy drew on for its scores."""
+        return dict(self._select("policy_files", "name, digest", policy=policy))
+
+    def not_applicable(self) -> dict[tuple[str, str], str]:
+        """For each policy and title of a task that it cannot run on, the reason that it gave."""
+        found = self._select("not_applicable", "policy, reason, scenario, settings")
+        return {(policy, title_of(*task)): reason for policy, reason, *task in found}
+
+    def training_logs(self) -> dict[str, TrainingLog]:
+        found = self._select("training_logs", "policy, scenario, columns")
+        return {policy: TrainingLog(scenario, json.loads(columns)) for policy, scenario, columns in found}
+
+    def _select(self, table: str, columns: str, **equal: str) -> list[Any]:
+        """From a table that an older folder may lack."""
+        condition = " AND ".join(["1", *(f"{name} = :{name}" for name in equal)])
         with self._database() as database:
-            if not columns_of(database, "policy_files"):
-                return {}
-            return dict(database.execute("SELECT name, digest FROM policy_files WHERE policy = ?", [policy]))
+            if not columns_of(database, table):
+                return []
+            return database.execute(f"SELECT {columns} FROM {table} WHERE {condition}", equal).fetchall()
 
     def _run(self, policy: str, task: Task) -> tuple[str, str, str]:
         if policy not in self.manifest.policies or task.title not in self._titles:

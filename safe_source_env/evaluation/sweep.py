@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import glob
 import itertools
 import json
 import math
@@ -19,12 +20,25 @@ from ..task.seeds import SPLITS
 from .chunks import load_followed
 from .files import NamedScenario, find_scenario, read_toml, with_fields_loaded
 from .manifest import Manifest, Task
+from .methods import GivenMethods, checked_methods
 from .process import Worker, WorkerHungError, WorkerLostError, heartbeat
+from .training_logs import find_training_log
 
 MAX_EPISODES = 10**7
 MAX_TASKS = 10_000
 MAX_TIMEOUT = 10**6
-_FILE_KEYS = ("policies", "scenarios", "episodes", "seed", "split", "timeout", "set", "vary")
+_FILE_KEYS = (
+    "policies",
+    "methods",
+    "against",
+    "scenarios",
+    "episodes",
+    "seed",
+    "split",
+    "timeout",
+    "set",
+    "vary",
+)
 
 
 class Plan(NamedTuple):
@@ -32,6 +46,7 @@ class Plan(NamedTuple):
 
     manifest: Manifest
     scenarios: dict[Task, NamedScenario]
+    training_logs: dict[str, Path]  # by policy
 
 
 class _Traits(NamedTuple):
@@ -40,13 +55,16 @@ class _Traits(NamedTuple):
     fingerprint: str
     is_oracle: bool
     trained_on: dict[str, set[str]]  # the digests of its maps, by the scenario that it is tuned for
+    training_log: Path | None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Sweep:
     """Every policy on every scenario under every combination of `settings`, on the same levels."""
 
-    policies: Sequence[str]  # as `load_policy` takes them
+    policies: Sequence[str] = ()  # as `load_policy` takes them
+    methods: GivenMethods = dataclasses.field(default_factory=dict)  # a display name, and its policy or seeds
+    against: str | None = None  # the method that the report's differences subtract, if not SafeSearch
     scenarios: Sequence[str] = (DEFAULT,)  # names or TOML files
     settings: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)  # the values to try
     episodes: int = 100
@@ -57,6 +75,14 @@ class Sweep:
     policy_folder: Path = Path()  # and where checkpoints and modules are
 
     def __post_init__(self) -> None:
+        methods = checked_methods(self.methods, self._checkpoints_matching)
+        if isinstance(self.policies, list | tuple):
+            seeds = [policy for policies in methods.values() for policy in policies]
+            checks.store(
+                self, policies=[*self.policies, *(p for p in dict.fromkeys(seeds) if p not in self.policies)]
+            )
+        if not isinstance(self.against, str | None):
+            raise TypeError(f"against must name a method, not {self.against!r:.60}")
         for name, values in [
             ("policies", self.policies),
             ("scenarios", self.scenarios),
@@ -74,6 +100,7 @@ class Sweep:
             raise ValueError(f"scenarios and settings combine in {tasks:,} ways; the limit is {MAX_TASKS:,}")
         checks.store(
             self,
+            methods=methods,
             episodes=checks.integer("episodes", self.episodes, 1, MAX_EPISODES),
             seed=checks.integer("seed", self.seed, 0),
             split=checks.choice("split", self.split, SPLITS),
@@ -81,6 +108,9 @@ class Sweep:
             folder=Path(self.folder),
             policy_folder=Path(self.policy_folder).resolve(),
         )
+
+    def _checkpoints_matching(self, pattern: str) -> list[str]:
+        return glob.glob(str(Path(pattern).expanduser()), root_dir=self.policy_folder)  # noqa: PTH207
 
     def plan(self, worker: Worker | None = None) -> Plan:
         """Load every scenario, and every policy in a worker. Refuse any that cannot be. No episode runs."""
@@ -103,8 +133,11 @@ class Sweep:
             ],
             oracles=[name for name in self.policies if traits[name].is_oracle],
             fingerprints={name: traits[name].fingerprint for name in self.policies},
+            methods=self.methods,
+            against=self.against,
         )
-        return Plan(manifest, dict(tasks))
+        logs = {name: log for name in self.policies if (log := traits[name].training_log)}
+        return Plan(manifest, dict(tasks), logs)
 
     def _inspect(self, name: str, teams: Mapping[str, int], worker: Worker) -> _Traits:
         try:
@@ -137,7 +170,7 @@ def read_sweep(path: Path) -> Sweep:
     with read_toml(path) as content:
         for key in content:
             checks.choice("key", key, _FILE_KEYS)
-        if "policies" not in content:
+        if not content.keys() & {"policies", "methods"}:
             raise ValueError('a sweep needs policies, as in policies = ["safesearch"], above any [table]')
         fixed, varied = content.pop("set", {}), content.pop("vary", {})
         if not isinstance(fixed, dict) or not isinstance(varied, dict):
@@ -145,7 +178,15 @@ def read_sweep(path: Path) -> Sweep:
         if both := fixed.keys() & varied.keys():
             raise ValueError(f"{min(both)} is in both [set] and [vary]")
         values = {name: [value] for name, value in fixed.items()} | varied
+        values = {name: _with_none(choices) for name, choices in values.items()}
         return Sweep(**content, settings=values, folder=path.parent, policy_folder=path.parent)
+
+
+def _with_none(choices: Any) -> Any:
+    """TOML has no null, so it is written "none", as on the command line."""
+    return (
+        [None if choice == "none" else choice for choice in choices] if isinstance(choices, list) else choices
+    )
 
 
 def _traits_of(name: str, folder: Path, teams: Mapping[str, int]) -> _Traits:
@@ -156,6 +197,7 @@ def _traits_of(name: str, folder: Path, teams: Mapping[str, int]) -> _Traits:
         fingerprint(name, folder),
         any(hasattr(policy, "reveal") for policy in variants.values()),
         {base: set(getattr(policy, "trained_on", None) or ()) for base, policy in variants.items()},
+        find_training_log(name, loaded, folder),
     )
 
 

@@ -14,14 +14,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..policies.reads import changed_files
 from ..support.storage import replacing, require_unused, sole_writer
 from ..task.scenario import Scenario
-from .database import DATABASE, add_new_scores, clear_stale_lock, create
+from .database import DATABASE, add_new_scores, add_tables, clear_stale_lock, create
 from .extending import conflicts
 from .manifest import MANIFEST, Manifest, Task
 from .scores import SCORES
 from .spreadsheet import Spreadsheet
 from .store import OF_RUN, ResultsFolder, row_columns, stored_columns
+from .training_logs import TrainingLog
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +43,8 @@ class ResultsWriter(ResultsFolder):
         policy_folder: Path = Path(),
     ) -> None:
         path = Path(folder)
-        _holds_results(path)  # refuses a foreign folder before the lock is put in it
+        if not _holds_results(path):  # refuses a foreign folder before the lock is put in it
+            manifest.named({}, manifest.against)  # and an unknown method before the folder is made
         path.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:
             held.enter_context(sole_writer(path, "sweep"))
@@ -53,11 +56,11 @@ class ResultsWriter(ResultsFolder):
                 joined = stored.manifest.joined(manifest)
             else:
                 create(path)
-                joined = manifest
+                joined = manifest.named({}, manifest.against)
             with replacing(path / MANIFEST, "utf-8") as file:
                 file.write(joined.to_json())
             super().__init__(path)
-            self._prepare_database(manifest.policies)
+            self._prepare_database(manifest.policies, policy_folder)
             self._package_version = manifest.package_version
             self._spreadsheet = Spreadsheet(path, row_columns())
             self._spreadsheet.rewrite(self._records())
@@ -118,13 +121,40 @@ class ResultsWriter(ResultsFolder):
         records = [(seed, *[None] * len(SCORES), error, None) for seed in _integers(seeds)]
         self._store(self._run(policy, task), episodes, records, [], {})
 
-    def _prepare_database(self, policies: Sequence[str]) -> None:
-        """A policy without scores may have been mended since it failed, so its failures are dropped."""
+    def mark_not_applicable(
+        self, policy: str, task: Task, reason: str, files: Mapping[str, str] | None = None
+    ) -> None:
+        """Store that a policy cannot run on a task. It is not tried there again unless it changes."""
+        record = *self._run(policy, task), reason, self.manifest.fingerprints.get(policy)
+        with self._database() as database:
+            _record_files(database, policy, files or {})
+            database.execute("INSERT OR IGNORE INTO not_applicable VALUES (?, ?, ?, ?, ?)", record)
+
+    def keep_training_log(self, policy: str, log: TrainingLog) -> None:
+        record = policy, log.scenario, json.dumps(log.columns)
+        with self._database() as database:
+            database.execute("INSERT OR REPLACE INTO training_logs VALUES (?, ?, ?)", record)
+
+    def _prepare_database(self, policies: Sequence[str], policy_folder: Path) -> None:
+        """A policy without scores may have been mended, so its failures are dropped.
+
+        So is all else that is known of it, if it has changed.
+        """
         unscored = set(policies) - {policy for policy, _ in self.scored_runs()}
+        changed = [[policy] for policy in unscored if self._has_changed(policy, policy_folder)]
         forget = "DELETE FROM episodes WHERE run IN (SELECT run FROM runs WHERE policy = ?)"
         with self._database() as database:
+            add_tables(database)
             add_new_scores(database)
             database.executemany(forget, [[policy] for policy in unscored])
+            for table in "not_applicable", "policy_files", "training_logs":
+                database.executemany(f"DELETE FROM {table} WHERE policy = ?", changed)
+
+    def _has_changed(self, policy: str, policy_folder: Path) -> bool:
+        """Since it was found not to apply. True if it never was."""
+        before = set(self._select("not_applicable", "fingerprint", policy=policy))
+        now = {(self.manifest.fingerprints.get(policy),)}
+        return before != now or bool(changed_files(self.files_of(policy), policy_folder))
 
     def _store(
         self,

@@ -1,6 +1,7 @@
 import re
 import runpy
 import shlex
+import shutil
 import sys
 import tempfile
 from importlib.metadata import EntryPoint
@@ -11,12 +12,13 @@ import pytest
 from PIL import Image
 
 import safe_source_env as sse
-from safe_source_env.cli import app, bench, main
+from safe_source_env.cli import app, bench, main, options
 from safe_source_env.evaluation.files import find_scenario
 from safe_source_env.evaluation.report import read_leaderboard
 from safe_source_env.evaluation.store import ResultsFolder
 
-MANUAL = Path(__file__).parents[2] / "docs" / "benchmarking.md"
+ROOT = Path(__file__).parents[2]
+MANUAL = ROOT / "docs" / "benchmarking.md"
 
 
 @pytest.fixture
@@ -84,6 +86,10 @@ def test_names_stay_text_and_a_failed_policy_is_an_error(cli):
         ("bench --out out --episodes 0", "episodes must be from 1"),
         ("bench --out out --workers 0", "workers must be from 1"),
         ("bench --out out --timeout 0", "timeout must be from 1"),
+        ("bench --out out --method climber", "NAME=POLICY"),
+        ("bench --out out --method A=climber --method B=climber", "in two methods"),
+        ("bench --out out --method Hill=climber --against Hil", "did you mean 'Hill'"),
+        ("bench --report", "needs --out"),
         ("bench --episodes many", "--episodes"),
         ("bench --out .", "not empty"),
         ("bench absent.toml", "absent.toml"),
@@ -109,6 +115,45 @@ def test_bad_input_gets_one_line_and_changes_nothing(cli, command, message):
     assert (out, errors.count("\n")) == ("", 1)
     assert message in errors
     assert not Path("out").exists()
+
+
+def test_names_and_parameters_may_hold_commas_and_equals_signs():
+    given = ["PPO, ours (limit=1) = a(x=1, y=[2, 3]), b", "PPO, ours (limit=1)=c=4"]
+    assert options.given_methods(given) == {"PPO, ours (limit=1)": ["a(x=1, y=[2, 3])", "b", "c=4"]}
+
+
+def test_checkpoints_become_one_row_which_takes_more_seeds_later(cli):
+    shutil.copytree(ROOT / "benchmarks" / "training", "runs")
+    shutil.copytree(ROOT / "agents" / "safe_source_agents" / "checkpoints" / "learned", "first")
+    bench = "bench --scenario peaks --set max_cycles=20 --episodes 3 --workers 1 --out out"
+    code, _, errors = cli(f"{bench} --method 'Ours=runs/*' --method Hill=climber --against Hill")
+    assert code == 0, errors
+    code, out, errors = cli(
+        f"{bench} --method Ours=first,./runs/learned-1/ --method Climber=climber --report"
+    )
+    assert code == 0, errors
+    assert all(text in out for text in ["Over 3 training seeds", "Difference from Climber", "report.html"])
+    rows, board = ResultsFolder("out").rows(), read_leaderboard("out").set_index("policy")
+    assert (len(rows), board.seeds.to_dict()) == (12, {"Ours": 3, "Climber": 1})
+    assert board.regret["Ours"] == pytest.approx(rows.regret[rows.policy != "climber"].mean())
+    assert "Ours, 3 seeds" in Path("out/report/training-01-peaks-v0.svg").read_text(encoding="utf-8")
+
+    shutil.rmtree("runs")
+    code, out, _ = cli("report out --method Lone=first --against Ours")
+    assert (code, "Lone" in out, "Difference from Ours" in out) == (0, True, True)
+    assert "Ours, 2 seeds" in Path("out/report/training-01-peaks-v0.svg").read_text(encoding="utf-8")
+    assert read_leaderboard("out").seeds.max() == 3  # the report stored nothing
+
+
+def test_a_policy_that_is_not_applicable_is_no_error(cli):
+    Path("choosy.py").write_text(
+        "import safe_source_env as sse\nclass Policy:\n"
+        "    def reset(self, view, rng):\n        raise sse.NotApplicableError('it needs jumps')\n"
+        "    def act(self, view):\n        return view.positions"
+    )
+    code, out, errors = cli("bench --policy choosy:Policy --scenario peaks --workers 1")
+    assert (code, errors) == (0, "")
+    assert "choosy:Policy: not applicable: it needs jumps" in out
 
 
 def test_a_missing_extra_is_named(cli, monkeypatch):

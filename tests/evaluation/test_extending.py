@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from safe_source_env.evaluation import chunks
 from safe_source_env.evaluation import sweep as sweeps
 from safe_source_env.evaluation.report import read_leaderboard, write_report
 from safe_source_env.evaluation.running import run_sweep
@@ -125,6 +126,51 @@ def test_weights_that_change_during_a_sweep_are_not_mixed(home):
         )
 
 
+def test_settings_in_another_order_are_the_same_task(home):
+    write_policy(home)
+    run(home, max_cycles=[3], b=[[2, 3, 4]])
+    rows, count = run(home, b=[[2, 3, 4]], max_cycles=[3, 4])
+    assert count == 2
+    assert rows.settings.unique().tolist() == ["max_cycles=3, b=[2, 3, 4]", "max_cycles=4, b=[2, 3, 4]"]
+
+
+REFUSAL = """
+from safe_source_env import NotApplicableError
+def refuse(when):
+    if when:
+        open(__file__ + '.asked', 'a').write('x')
+        raise NotApplicableError('it needs a partner')
+"""
+
+
+def test_a_policy_that_is_not_applicable_is_not_asked_again(home, monkeypatch):
+    monkeypatch.setattr(chunks, "_MOST_EPISODES", 1)
+    (home / "refusal.py").write_text(REFUSAL)
+    write_policy(home, top="from refusal import refuse", reset="refuse(view.rules.num_agents == 1)")
+    rows, count = run(home, episodes=8, max_cycles=[3], num_agents=[1, 2])
+    assert (count, rows.settings.tolist()) == (16, ["max_cycles=3, num_agents=2"] * 8)
+    asked = (home / "refusal.py.asked").read_text()
+    assert len(asked) <= 2  # the chunks that were under way
+    assert run(home, episodes=9, max_cycles=[3], num_agents=[1, 2])[1] == 1
+    assert (home / "refusal.py.asked").read_text() == asked
+    board = read_leaderboard(home / "out")
+    assert board[["status", "error", "failures"]].to_numpy().tolist() == [
+        ["not applicable", "it needs a partner", 0],
+        ["complete", "", 0],
+    ]
+
+
+@pytest.mark.parametrize("mended", ["mine.py", "refusal.py"])
+def test_a_policy_that_was_never_applicable_is_asked_again_once_it_changes(home, mended):
+    (home / "refusal.py").write_text(REFUSAL)
+    write_policy(home, top="from refusal import refuse", reset="refuse(True)")
+    assert [run(home)[1], run(home)[1]] == [2, 0]
+    with (home / mended).open("a") as file:
+        file.write("refuse = print\n")
+    assert run(home)[0].error.tolist() == ["", ""]
+    assert read_leaderboard(home / "out").status.tolist() == ["complete"]
+
+
 def test_a_policy_that_has_only_failed_may_be_mended(home):
     write_policy(home, reset="raise KeyError")
     assert all(run(home, episodes=3)[0].error)
@@ -176,7 +222,7 @@ def test_a_new_score_and_new_settings_break_no_folder(home, upgrade):
 
 def test_a_generators_setting_that_the_manifest_lacks_is_its_default(home):
     write_policy(home)
-    manifest, named = Sweep(policies=["mine:Policy"], policy_folder=home).plan()
+    manifest, named, _ = Sweep(policies=["mine:Policy"], policy_folder=home).plan()
     [(task, scenario)] = [(task, entry.scenario) for task, entry in named.items()]
     older = json.loads(manifest.to_json())
     del older["tasks"][0]["details"]["field"]["count"]

@@ -13,7 +13,8 @@ from rich.console import Console
 from evaluation.synthetic_results import PEAKS, chunk, sweep
 from safe_source_env.evaluation.manifest import Task
 from safe_source_env.evaluation.report import overview_table, read_leaderboard, terminal_tables, write_report
-from safe_source_env.evaluation.report.standings import number, percent
+from safe_source_env.evaluation.report.latex import latex_table
+from safe_source_env.evaluation.report.standings import number, percent, standings_of
 from safe_source_env.evaluation.writer import ResultsWriter
 
 NAMES = ["<b>x</b> &amp;", r"$\oops$ 5% #{^~}", "_a|b_ *c* `d`", "[red]ρ--:smile:"]
@@ -44,11 +45,18 @@ def texts(markup):
 def test_files(page):
     assert sorted(path.name for path in page.parent.iterdir()) == [
         "01-i-map-b-1-0-curves.pdf",
+        "01-i-map-b-1-0-curves.svg",
         "01-i-map-b-1-0-violations.pdf",
+        "01-i-map-b-1-0-violations.svg",
         "01-i-map-b-1-0.tex",
         "02-peaks.tex",
         "overview.md",
+        "overview.tex",
         "report.html",
+        "summary.md",
+        "summary.pdf",
+        "summary.svg",
+        "summary.tex",
         "tables.md",
     ]
 
@@ -64,8 +72,10 @@ def test_the_page_stands_alone_and_says_what_is_amiss(page):
 
 def test_names_stay_text_in_figures(page):
     pictures = re.findall('base64,([^"]*)', page.read_text(encoding="utf-8"))
-    assert len(pictures) == 2
-    for picture in pictures:
+    summary, *of_task = pictures
+    assert len(of_task) == 2
+    assert {*NAMES} <= set(ElementTree.fromstring(base64.b64decode(summary)).itertext())
+    for picture in of_task:
         labels = set(ElementTree.fromstring(base64.b64decode(picture)).itertext())
         assert {*NAMES, "../<i>$map$ (b=1_0)", "reckless †‡"} <= labels
 
@@ -84,12 +94,16 @@ def test_names_stay_text_in_latex(page):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(page, tmp_path):
     tables = "".join(path.read_text(encoding="utf-8") for path in page.parent.glob("*.tex"))
+    board = read_leaderboard(page.parent.parent)
+    board["policy"] += " with a long name: Méthode à λ ≤ Ω, Øresund ą 安全 поиск 🚀 " + "x" * 40
+    board["scenario"] += " 安全"
+    tables += latex_table(next(standings_of(board)).table, "long")
     document = (
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}" + tables + r"\end{document}"
     )
-    (tmp_path / "paper.tex").write_text(document)
+    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True, capture_output=True)
-    assert "Overfull" not in (tmp_path / "paper.log").read_text()
+    assert not re.search("Overfull|Float too large", (tmp_path / "paper.log").read_text("latin-1"))
 
 
 @pytest.mark.parametrize("width", [80, 100])
@@ -195,3 +209,17 @@ def test_excess_and_stranding_are_left_out_where_there_is_none(tmp_path):
         writer.append("safesearch", PEAKS, *chunk(range(12)))
         writer.append_failure("certified-oracle", PEAKS, [0], [2**53 - 1], "KeyError")
     assert not any(re.search("Excess|stranded", text) for text in every_table(tmp_path))
+
+
+def test_not_applicable_is_in_every_form_with_its_reason(tmp_path):
+    other = Task("other", "", 0.05)
+    with ResultsWriter(tmp_path, sweep(["safesearch", "picky"], [PEAKS, other])) as writer:
+        writer.mark_not_applicable("picky", PEAKS, "it needs a window")
+        for name, task in ("safesearch", PEAKS), ("safesearch", other), ("picky", other):
+            writer.append(name, task, *chunk(range(12)))
+    forms = every_table(tmp_path)
+    files = ["overview.md", "overview.tex", "summary.md", "summary.tex", "01-peaks-curves.svg"]
+    forms += [(tmp_path / "report" / name).read_text(encoding="utf-8") for name in files]
+    assert all("not applicable: it needs a window" in text for text in forms)
+    assert not any(re.search("unfinished:|Up to", text) for text in forms)
+    assert "| picky | – | 0.007 [" in forms[6]

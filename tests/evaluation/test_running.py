@@ -234,7 +234,7 @@ def test_oracles_and_maps_trained_on_are_marked(sweep):
     paper, terrain = (sse.get_scenario(name).describe()["field"] for name in ("paper", "terrain"))
     student = f"Still(trained_on={[paper['sha256'], terrain['source']['sha256']]})"
     scenarios = ["paper", "peaks", "seabed", "terrain"]
-    manifest, _ = sweep("oracle", student, scenarios=scenarios, settings={}).plan()
+    manifest, *_ = sweep("oracle", student, scenarios=scenarios, settings={}).plan()
     assert manifest.oracles == ["oracle"]
     assert manifest.trained_on_map == [
         (f"sweep_policies:{student}", name) for name in ("paper-v0", "terrain-v0")

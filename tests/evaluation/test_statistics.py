@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from evaluation.synthetic_results import chunk
-from safe_source_env.evaluation.statistics import breaks_budget, leaderboard, mean_interval, share_interval
+from safe_source_env.evaluation.statistics import leaderboard
+from safe_source_env.evaluation.summary import summarize
 
 DELTAS = {("peaks", ""): 0.05}
 
@@ -17,39 +18,6 @@ def run(policy, episodes=range(20), error="", **options):
 
 def board_of(*runs, **options):
     return leaderboard(pd.concat(runs), DELTAS, **options).set_index("policy")
-
-
-def test_mean_interval_matches_normal_theory_in_any_order():
-    values = np.random.default_rng(1).normal(10, 2, 1000)
-    mean, low, high = mean_interval(values)
-    half_width = 1.96 * values.std() / math.sqrt(1000)
-    assert mean == pytest.approx(values.mean())
-    assert (mean - low, high - mean) == pytest.approx((half_width, half_width), rel=0.08)
-    assert mean_interval(values[::-1]) == (mean, low, high)
-
-
-def test_mean_interval_of_constant_values_and_of_one():
-    assert len(set(mean_interval([0.1] * 7))) == 1
-    np.testing.assert_equal(tuple(mean_interval([4])), (4, np.nan, np.nan))
-
-
-@pytest.mark.parametrize("values", [[], [1, np.nan], [[1, 2]]])
-def test_mean_interval_refuses_what_has_no_mean(values):
-    with pytest.raises(ValueError, match="finite numbers"):
-        mean_interval(values)
-
-
-def test_share_interval_is_exact():
-    assert share_interval(0, 100) == pytest.approx((0, 0, 1 - 0.025**0.01))
-    assert share_interval(1, 1) == pytest.approx((1, 0.025, 1))
-    with pytest.raises(ValueError, match="3 of 2"):
-        share_interval(3, 2)
-
-
-def test_the_budget_is_one_sided():
-    # Of 100 episodes at a true share of 5%, nine or more violate with probability 0.063, ten with 0.028.
-    assert not breaks_budget(9, 100, 0.05)
-    assert breaks_budget(10, 100, 0.05)
 
 
 def test_ranking_puts_safety_first_and_failure_last():
@@ -93,3 +61,77 @@ def test_differences_pair_the_same_levels():
 def test_rows_outside_the_sweep_are_not_dropped_silently():
     with pytest.raises(ValueError, match="seabed"):
         board_of(run("a").assign(scenario="seabed"))
+
+
+OURS = {"methods": {"ours": ["a", "b", "c"]}, "policies": ["a", "b", "c", "rival"], "episodes": 20}
+
+
+def test_seeds_are_one_entry_with_a_wider_interval():
+    runs = [run(name, regret=regret) for name, regret in {"a": 90, "b": 100, "c": 110, "rival": 100}.items()]
+    board = board_of(*runs, **OURS, against="b")
+    ours, rival = board.loc["ours"], board.loc["rival"]
+    assert (len(board), ours.seeds, ours.episodes, ours.status, ours.against) == (
+        2,
+        3,
+        20,
+        "complete",
+        "ours",
+    )
+    for score in "regret", "normalized_regret":
+        assert ours[score] == pytest.approx(rival[score])
+        assert (
+            ours[f"{score}_low"]
+            < rival[f"{score}_low"]
+            < rival[score]
+            < rival[f"{score}_high"]
+            < ours[f"{score}_high"]
+        )
+    assert math.isnan(ours.difference)
+    assert rival.difference_high == pytest.approx(ours.regret * 0.1 * 4.3027 / math.sqrt(3), rel=1e-4)
+
+
+def test_a_method_is_scored_on_the_levels_that_its_seeds_share():
+    ours = board_of(run("a"), run("b", range(5)), **OURS).loc["ours"]
+    assert (ours.status, ours.seeds, ours.episodes) == ("unfinished", 2, 5)
+    assert ours.regret == pytest.approx(run("a", range(5)).regret.mean())
+    assert math.isnan(board_of(run("a", [0]), run("b", [1]), **OURS).loc["ours"].regret)
+
+
+def test_one_bad_seed_tells_on_its_method():
+    good = run("a"), run("b")
+    assert board_of(*good, run("c", violating=10), **OURS).loc["ours"].breaks_budget
+    assert board_of(*good, run("c", error="boom"), **OURS).loc["ours"].status == "failed"
+    refused = board_of(*good, **OURS, not_applicable={("c", "peaks"): "why"}).loc["ours"]
+    assert (refused.status, refused.error, math.isnan(refused.regret)) == ("not applicable", "why", True)
+
+
+def summary_of(regrets, **options):
+    """`regrets` has a number for each policy and scenario with scores."""
+    rows = pd.concat(
+        run(policy, regret=240_000 * regret).assign(scenario=task)
+        for (policy, task), regret in regrets.items()
+    )
+    board = leaderboard(rows, {("easy", ""): 0.05, ("hard", ""): 0.05}, **options)
+    return summarize(board, rows).set_index("policy"), board.set_index(["policy", "scenario"])
+
+
+def test_missing_the_hard_task_does_not_flatter_a_summary():
+    regrets = {("safesearch", "easy"): 0.1, ("safesearch", "hard"): 0.5, ("picky", "easy"): 0.2}
+    summary, board = summary_of(regrets, policies=["picky", "absent", "safesearch"])
+    unit = board.normalized_regret["safesearch", "easy"]
+    assert summary.index.tolist() == ["safesearch", "picky", "absent"]
+    np.testing.assert_allclose(
+        summary[["all", "shared", "difference"]] / unit, [[3, 1, np.nan], [np.nan, 2, 1], [np.nan] * 3]
+    )
+    assert summary.gaps.tolist() == [0, 1, 2]
+
+
+def test_the_same_task_twice_does_not_narrow_a_summary():
+    regrets = {
+        (policy, task): regret
+        for policy, regret in {"a": 0.1, "b": 0.11}.items()
+        for task in ("easy", "hard")
+    }
+    summary, board = summary_of(regrets, methods={"ours": ["a", "b"]})
+    once = board.loc[("ours", "easy"), ["normalized_regret_low", "normalized_regret_high"]]
+    assert summary.loc["ours", ["all_low", "all_high"]].tolist() == pytest.approx(once.tolist())

@@ -85,12 +85,29 @@ def test_a_sweep_file_crosses_its_settings(tmp_path):
     assert tasks[0][0].title == "peaks-v0 (b=[2, 3, 4], moves=walk, c=10)"
 
 
+def test_a_sweep_file_names_methods_and_writes_none_as_text(tmp_path):
+    for seed in "10":
+        (tmp_path / "runs" / seed).mkdir(parents=True)
+    (tmp_path / "sweep.toml").write_text(
+        'against = "Hill"\n[methods]\nHill = "climber"\n"Ours, λ" = "runs/*"\n[vary]\nbeta = [1, "none"]',
+        "utf-8",
+    )
+    sweep = read_sweep(tmp_path / "sweep.toml")
+    assert sweep.methods == {"Hill": ["climber"], "Ours, λ": ["runs/0", "runs/1"]}
+    assert (sweep.policies, sweep.against) == (["climber", "runs/0", "runs/1"], "Hill")
+    assert [named.scenario.beta for _, named in sweep.tasks()] == [1, None]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "needs policies"),
         ('policy = ["climber"]', "did you mean 'policies'"),
         ('policies = "climber"', "must be a list"),
+        ('methods = ["climber"]', "methods must give each name its policies"),
+        ("methods.Ours = []", "'Ours' needs a policy or a list"),
+        ('methods.Ours = "runs/*"', "no policy matches"),
+        ('policies = ["climber"]\nagainst = 3', "against must name a method"),
         ('policies = ["climber"]\nepisodes = 1.5', "must be an integer"),
         ('policies = ["climber"]\nvary.c = 3', "c must be a list"),
         ('policies = ["climber"]\nvary.c = [3]\nset.c = 3', "c is in both"),

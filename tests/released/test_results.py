@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from safe_source_env.cli import main
+from safe_source_env.evaluation.report import read_leaderboard
 from safe_source_env.evaluation.running import run_sweep
 from safe_source_env.evaluation.store import ResultsFolder
 from safe_source_env.evaluation.sweep import Sweep
@@ -63,6 +64,17 @@ def test_it_has_a_report(folder):
     tables = (folder / "report" / "tables.md").read_text(encoding="utf-8")
     assert "1,231 [918, 1,683]" in tables
     assert "failed in 1 of 3 episodes" in tables
+    assert contents(folder) == contents(RELEASED)
+
+
+def test_its_policies_can_be_named_and_joined(folder):
+    stored = read_leaderboard(folder)
+    board = read_leaderboard(folder, {"Both": "*"})
+    assert board.policy.tolist() == ["Both", "Both"]
+    assert board.regret.tolist() == pytest.approx(
+        [task.regret.mean(skipna=False) for _, task in stored.groupby(["scenario", "settings"], sort=False)],
+        nan_ok=True,
+    )
     assert contents(folder) == contents(RELEASED)
 
 

@@ -1,7 +1,15 @@
-"""A results folder as a web page, Markdown and LaTeX tables, PDF figures and terminal tables."""
+"""A results folder as a web page, Markdown and LaTeX tables, figures and terminal tables."""
 
-from .standings import read_leaderboard
-from .tables import overview_table, terminal_tables
-from .writing import write_report
+from .comparison import Comparison, read_leaderboard
+from .markdown import overview_table
+from .terminal import terminal_tables
+from .writing import write_comparison, write_report
 
-__all__ = ["overview_table", "read_leaderboard", "terminal_tables", "write_report"]
+__all__ = [
+    "Comparison",
+    "overview_table",
+    "read_leaderboard",
+    "terminal_tables",
+    "write_comparison",
+    "write_report",
+]

@@ -1,22 +1,23 @@
-"""The leaderboard as plain text, worded and rounded once for every output format."""
+"""One task's leaderboard, worded and rounded once for every output format."""
 
 import math
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from ..manifest import Task
-from ..statistics import CERTIFIED_ORACLE, REFERENCES, leaderboard
-from ..store import ResultsFolder
+from ..statistics import CERTIFIED_ORACLE, NOT_APPLICABLE, SAFESEARCH
+from .table import BREAKS_BUDGET, ORACLE, TRAINED_ON_MAP, UNFINISHED, Cell, Row, Table
 
-HEADINGS = {
+MISSING = "–"
+BRACKETS = "Brackets hold 95% intervals."
+_HEADINGS = {
     "regret": "Mean regret",
     "normalized_regret": "Normalised",
-    "difference": "Difference from SafeSearch",
+    "difference": "Difference",
     "excess": "Excess",
     "worst_tenth": "Worst tenth",
     "violations": "Violations",
@@ -24,75 +25,33 @@ HEADINGS = {
     "stranded_share": "Episodes stranded",
     "sources_found": "Sources found",
 }
-WITH_INTERVAL = ("regret", "difference", "excess", "violation_share", "stranded_share")
+_REGRET_COLUMNS = ("regret", "normalized_regret", "difference", "excess")
 _GLOSSES = {
     "excess": f"Excess is regret less that of {CERTIFIED_ORACLE} on the same levels",
     "stranded_share": "An agent is stranded when it has no certified move",
 }
-MISSING = "–"
 _LONGEST_ERROR = 300
 
 
-class Cell(NamedTuple):
-    value: str
-    interval: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.value} {self.interval}".rstrip()
-
-
-class Flag(NamedTuple):
-    """Something that a reader must know about a policy's scores."""
-
-    mark: str
-    meaning: str
-
-
-BREAKS_BUDGET = Flag("‡", "breaks the δ budget")
-TRAINED_ON_MAP = Flag("†", "trained on this map")
-ORACLE = Flag("¶", "sees the true field: a yardstick, not a rival")
-UNFINISHED = Flag("§", "unfinished")
-
-
 @dataclass(frozen=True)
-class Line:
-    """One policy on one task."""
+class Line(Row):
+    """One method on one task."""
 
-    rank: str
-    policy: str
-    flags: list[Flag]
-    cells: dict[str, Cell]  # by the keys of HEADINGS
-    remark: str  # why it failed, or how far it has got
+    remark: str  # why it has no scores, or how far it has got
     scores: Any  # the leaderboard's row, by attribute
+
+    @property
+    def method(self) -> str:
+        return str(self.scores.policy)
 
     @property
     def scored(self) -> bool:
         return not math.isnan(self.scores.regret)
 
-    @property
-    def in_trouble(self) -> bool:
-        return bool(self.scores.breaks_budget or self.scores.failures)
-
-    @property
-    def name(self) -> str:
-        return printable(self.policy)
-
-    @property
-    def marks(self) -> str:
-        return "".join(flag.mark for flag in self.flags)
-
-    @property
-    def overview(self) -> str:
-        return self.cells["normalized_regret" if self.scored else "regret"].value
-
-    @property
-    def label(self) -> str:
-        return f"{self.name} {self.marks}".rstrip()
-
 
 @dataclass(frozen=True)
 class Standings:
-    """Every policy on one task, best first."""
+    """Every method on one task, best first."""
 
     task: Task
     lines: list[Line]
@@ -102,49 +61,45 @@ class Standings:
         return printable(self.task.title)
 
     @property
-    def summary(self) -> str:
-        episodes = max(line.scores.episodes for line in self.lines)
-        qualifier = "" if all(line.scores.episodes == episodes for line in self.lines) else "Up to "
-        plural = "" if episodes == 1 else "s"
-        return f"{qualifier}{episodes:,} episode{plural} per policy, δ = {self.task.delta:g}"
+    def scored(self) -> list[Line]:
+        return [line for line in self.lines if line.scored]
 
     @property
-    def columns(self) -> list[str]:
-        """The keys of HEADINGS, less a difference that no policy has, and stranding if there was none."""
+    def table(self) -> Table:
+        columns = self._columns()
+        headings = _HEADINGS | {"difference": difference_heading(self.lines[0].scores.against)}
+        return Table(
+            self.title,
+            self._caption(),
+            {column: headings[column] for column in columns},
+            in_parts(columns),
+            list(self.lines),
+            [_GLOSSES[column] for column in columns if column in _GLOSSES] + self._remarks(),
+        )
+
+    def _caption(self) -> str:
+        counts = {line.scores.episodes for line in self.lines if line.scores.status != NOT_APPLICABLE}
+        episodes = max((line.scores.episodes for line in self.scored), default=max(counts, default=0))
+        qualifier = "Up to " if len(counts) > 1 else ""
+        return f"{qualifier}{counted(episodes, 'episode')} per policy, δ = {self.task.delta:g}"
+
+    def _columns(self) -> list[str]:
+        """All but a difference that no method has, and stranding if there was none."""
         shown = {
-            column: any(line.cells[column].value != MISSING for line in self.lines) for column in REFERENCES
+            column: any(line.cells[column].value != MISSING for line in self.lines)
+            for column in ("difference", "excess")
         }
         shown["stranded_share"] = any(line.scores.stranded_share > 0 for line in self.lines)
-        return [column for column in HEADINGS if shown.get(column, True)]
+        return [column for column in _HEADINGS if shown.get(column, True)]
 
-    @property
-    def remarks(self) -> list[str]:
-        remarks = [f"{line.name}: {line.remark}" for line in self.lines if line.remark]
+    def _remarks(self) -> list[str]:
+        remarks = seed_remarks(self.lines) + [
+            f"{line.name}: {line.remark}" for line in self.lines if line.remark
+        ]
         versions = sorted({version for line in self.lines for version in line.scores.package_versions})
         if len(versions) > 1:
             remarks.append(f"Run with safe-source-env {' and '.join(versions)}, which play the same episodes")
         return remarks
-
-    @property
-    def notes(self) -> list[str]:
-        """The key to the marks and rarer columns in use, then the remarks."""
-        flags = sorted({flag for line in self.lines for flag in line.flags})
-        glosses = [_GLOSSES[column] for column in self.columns if column in _GLOSSES]
-        return [f"{flag.mark} {flag.meaning}" for flag in flags] + glosses + self.remarks
-
-
-def read_leaderboard(folder: str | os.PathLike[str]) -> pd.DataFrame:
-    """The leaderboard of a results folder, as `statistics.leaderboard` describes it."""
-    results = ResultsFolder(folder)
-    manifest = results.manifest
-    return leaderboard(
-        results.rows(),
-        {(task.scenario, task.settings): task.delta for task in manifest.tasks},
-        policies=manifest.policies,
-        episodes=manifest.episodes,
-        trained_on_map=manifest.trained_on_map,
-        oracles=manifest.oracles,
-    )
 
 
 def standings_of(board: pd.DataFrame) -> Iterator[Standings]:
@@ -152,6 +107,28 @@ def standings_of(board: pd.DataFrame) -> Iterator[Standings]:
         lines = [_line(scores) for scores in entries.itertuples()]
         first = lines[0].scores
         yield Standings(Task(first.scenario, first.settings, first.delta), lines)
+
+
+def in_parts(columns: list[str]) -> list[list[str]]:
+    """Those about regret, which are wide, at most three together; then the others."""
+    regret = [column for column in columns if column in _REGRET_COLUMNS]
+    return [*([regret] if len(regret) <= 3 else [regret[:2], regret[2:]]), columns[len(regret) :]]
+
+
+def difference_heading(against: str) -> str:
+    return f"Difference from {'SafeSearch' if against == SAFESEARCH else printable(against)}"
+
+
+def seed_remarks(lines: list[Line]) -> list[str]:
+    """Which of these lines stand for several training seeds, and for how many."""
+    names: dict[int, list[str]] = {}
+    for line in lines:
+        if line.scored and len(line.scores.policies) > 1:
+            names.setdefault(line.scores.seeds, []).append(line.name)
+    return [
+        f"Over {counted(seeds, 'training seed')} as well as levels: {'; '.join(names[seeds])}"
+        for seeds in sorted(names)
+    ]
 
 
 def printable(text: str) -> str:
@@ -174,6 +151,24 @@ def percent(share: float) -> str:
     return f"{share:.{digits}%}"
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def normalised(value: float) -> str:
+    return f"{value:.3f}"
+
+
+def signed(show: Callable[[float], str]) -> Callable[[float], str]:
+    return lambda value: ("+" if value > 0 else "") + show(value)
+
+
+def interval_cell(scores: Any, column: str, show: Callable[[float], str]) -> Cell:
+    value, low, high = (getattr(scores, column + end) for end in ("", "_low", "_high"))
+    interval = "" if math.isnan(low) else f"[{show(low)}, {show(high)}]"
+    return Cell(MISSING if math.isnan(value) else show(value), interval)
+
+
 def _line(scores: Any) -> Line:
     applies = {
         ORACLE: scores.oracle,
@@ -183,32 +178,32 @@ def _line(scores: Any) -> Line:
     }
     flags = [flag for flag in applies if applies[flag]]
     if math.isnan(scores.regret):
-        cells = dict.fromkeys(HEADINGS, Cell(MISSING)) | {"regret": Cell(scores.status)}
-        return Line(MISSING, scores.policy, flags, cells, _remark(scores), scores)
-    rank = MISSING if scores.oracle else str(scores.rank)
-    return Line(rank, scores.policy, flags, _cells(scores), _remark(scores), scores)
+        rank, cells = MISSING, dict.fromkeys(_HEADINGS, Cell(MISSING)) | {"regret": Cell(scores.status)}
+    else:
+        rank, cells = MISSING if scores.oracle else str(scores.rank), _cells(scores)
+    in_trouble = bool(scores.breaks_budget or scores.failures)
+    return Line(rank, printable(scores.policy), flags, cells, in_trouble, _remark(scores), scores)
 
 
 def _remark(scores: Any) -> str:
-    if scores.status == "failed":
-        error = scores.error[:_LONGEST_ERROR] + ("..." if len(scores.error) > _LONGEST_ERROR else "")
-        return f"failed in {scores.failures:,} of {scores.episodes:,} episodes, first with {printable(error)}"
-    return f"episodes run so far: {scores.episodes:,}" if scores.status == "unfinished" else ""
+    error = printable(scores.error[:_LONGEST_ERROR]) + ("..." if len(scores.error) > _LONGEST_ERROR else "")
+    return {
+        "failed": f"failed in {scores.failures:,} of {scores.episodes:,} episodes, first with {error}",
+        "unfinished": f"episodes run so far: {scores.episodes:,}"
+        + (f", by {scores.seeds} of its {len(scores.policies)} seeds" if len(scores.policies) > 1 else ""),
+        NOT_APPLICABLE: f"{NOT_APPLICABLE}: {error}",
+    }.get(scores.status, "")
 
 
 def _cells(scores: Any) -> dict[str, Cell]:
-    def signed(value: float) -> str:
-        return ("+" if value > 0 else "") + number(value)
-
-    cells = {
-        "normalized_regret": Cell(f"{scores.normalized_regret:.3f}"),
+    return {
+        "regret": interval_cell(scores, "regret", number),
+        "normalized_regret": interval_cell(scores, "normalized_regret", normalised),
+        "difference": interval_cell(scores, "difference", signed(number)),
+        "excess": interval_cell(scores, "excess", signed(number)),
         "worst_tenth": Cell(number(scores.worst_tenth)),
         "violations": Cell(number(scores.violations)),
+        "violation_share": interval_cell(scores, "violation_share", percent),
+        "stranded_share": interval_cell(scores, "stranded_share", percent),
         "sources_found": Cell(f"{scores.sources_found:.2f}/{scores.sources:.4g}"),
     }
-    for column in WITH_INTERVAL:
-        show = signed if column in REFERENCES else percent if column.endswith("_share") else number
-        value, low, high = (getattr(scores, column + end) for end in ("", "_low", "_high"))
-        interval = "" if math.isnan(low) else f"[{show(low)}, {show(high)}]"
-        cells[column] = Cell(MISSING if math.isnan(value) else show(value), interval)
-    return cells
