@@ -49,7 +49,7 @@ def _columns_in(path: Path) -> dict[str, list[float]]:
     if "phase" in rounds:
         rounds = rounds[rounds["phase"] != "watching"]  # the teacher played those rounds
     rounds = rounds.filter([*_NEEDED, "cost"]).astype("float64").dropna(axis=1, how="all")
-    rounds = rounds[np.isfinite(rounds).all(axis=1)]
+    rounds = rounds.replace([np.inf, -np.inf], np.nan).dropna()
     if rounds.empty or not set(_NEEDED) <= set(rounds):
         raise ValueError("it has no round that the policy played")
     means = rounds.sort_values("agent_steps").groupby(np.arange(len(rounds)) * _MOST_POINTS // len(rounds))

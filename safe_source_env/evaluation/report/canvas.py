@@ -82,7 +82,7 @@ def frame(
         LINE_HEIGHT * max(stack.sum() for stack in stacks) + 0.13 * len(note.splitlines()) + 0.1,
     ]
     figure = Figure(figsize=(_WIDTH, sum(heights)), layout="constrained")
-    plots, foot = figure.subfigures(2, height_ratios=heights)
+    plots, foot = figure.subfigures(2, squeeze=False, height_ratios=heights).flat
     plots.suptitle(title, x=0.01, ha="left", fontsize=10)
     foot.text(0.01, 0.04 / heights[1], note, va="bottom", fontsize=7, color=GREY)
     if legend:

@@ -101,7 +101,7 @@ class Figures:
             numeric = len(x) - (None in series.positions)
             axes.plot(x[:numeric], values[:numeric, 0], **trace.style)
             axes.fill_between(x[:numeric], *values[:numeric, 1:].T, color=color, alpha=0.12, linewidth=0)
-            axes.vlines(x, *values[:, 1:].T, color, linewidth=1, alpha=0.4)
+            axes.vlines(x, values[:, 1], values[:, 2], color, linewidth=1, alpha=0.4)
             axes.plot(x[numeric - 1 :], values[numeric - 1 :, 0], **{**trace.style, "linestyle": (0, (1, 3))})
             for text, line in trace.points:
                 if line.scores.breaks_budget:
