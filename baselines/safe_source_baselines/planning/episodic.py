@@ -5,6 +5,7 @@ Kernels check no bounds and run without the GIL, so a memory that met the wrong 
 
 import abc
 import dataclasses
+import functools
 import threading
 import weakref
 from collections.abc import Mapping
@@ -25,9 +26,13 @@ from safe_source_env.kernels import (
     refuge_of,
 )
 
+from .escape import ways_out
+from .giving_way import GivingWay
+
 Memory = TypeVar("Memory")
 
 _ADVICE = "call the policy's reset() at the start of each episode"
+_RESERVE = 1.0  # drifts of margin that an agent which gives way can still get back to
 
 
 @Entry
@@ -45,6 +50,7 @@ class _Episode(Generic[Memory]):
     def __init__(self, view: View, memory: Memory, guarded: bool) -> None:
         self.memory, self.task, self.lock = memory, _task_of(view.rules), threading.Lock()
         self.guarded = guarded
+        self.giving_way = GivingWay() if view.rules.collisions == "block" else None
         self._first_step = self._last_step = view.step
         self._first_positions, self._first_readings = view.positions, view.readings
 
@@ -76,6 +82,7 @@ class Episodic(abc.ABC, Generic[Memory]):
 
     A memory is filed under `view.episode`, so one policy can play in several environments or threads at once.
     A copy of a view continues the latest episode, as does a copy of the policy.
+    Where collisions are blocked, the chosen moves are mended so that agents give way to each other.
     """
 
     keeps_certified = False  # if so, where certificates expire, a refuge replaces any uncertified choice
@@ -90,6 +97,10 @@ class Episodic(abc.ABC, Generic[Memory]):
     def choose(self, view: View, memory: Memory) -> Array:
         """The cell that each agent moves to, shaped (agents, 2). The view fits the memory."""
 
+    def footing(self, view: View, memory: Memory, agent: int) -> Array:
+        """(H, W): the cells that an agent may be sent to, so as to give way."""
+        return ways_out(view, agent, _RESERVE)
+
     def reset(self, view: View, rng: np.random.Generator) -> None:
         guarded = self.keeps_certified and view.rules.certificates_expire
         episode = _Episode(view, self.start(view, rng), guarded)
@@ -101,7 +112,13 @@ class Episodic(abc.ABC, Generic[Memory]):
         with episode.lock:
             episode.advance_to(view)
             cells = self.choose(view, episode.memory)
-            return certified_or_refuge(view.knowledge, cells) if episode.guarded else cells
+            if episode.guarded:
+                cells = certified_or_refuge(view.knowledge, cells)
+            if episode.giving_way:
+                cells = episode.giving_way.mend(
+                    view, cells, functools.partial(self.footing, view, episode.memory)
+                )
+            return cells
 
     def memory_of(self, view: View | None = None) -> Memory:
         """That of the view's episode, or of the latest."""

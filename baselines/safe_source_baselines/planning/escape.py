@@ -5,6 +5,7 @@ it at the coming step can still reach a haven, over cells that stay certified un
 if no reading renews them. Where the safety layer does not drift, every certified cell has one.
 
 - `keep_ways_out(view, cells, reserve)` mends a whole team's moves, from Python.
+- `ways_out(view, agent, reserve)` marks an agent's cells that have one, from Python.
 - `nearest_way_out(known, agent, wanted, margins, deadlines)` mends one move, in a kernel.
 - `deadlines_of(known, agent, reserve)` is a map for planning: a cell has a way out where it is at least 0.
 """
@@ -38,6 +39,18 @@ FOREVER = 1 << 30
 def keep_ways_out(view: View, cells: Array, reserve: float) -> Array:
     """The team's next cells, shaped (agents, 2), each replaced if it has no way out."""
     return _keep_ways_out(view.knowledge, cells, float(reserve)) if view.rules.certificates_expire else cells
+
+
+def ways_out(view: View, agent: int, reserve: float) -> Array:
+    """(H, W): the cells that are certified for an agent, and have a way out."""
+    if not view.rules.certificates_expire:
+        return np.asarray(view.certified[agent])
+    return _deadlines(view.knowledge, agent, float(reserve)).reshape(view.rules.shape) >= 0
+
+
+@Entry
+def _deadlines(known: Knowledge, index: int, reserve: float) -> Array:
+    return deadlines_of(known, agents_of(known)[index], reserve)
 
 
 @Entry
