@@ -80,7 +80,7 @@ class SlowModel:
         self.scenario, self.rules = scenario, rules
         self.positions, self.refuges = [tuple(start) for start in starts], None
         self.show(truth.field, truth.hazard)
-        noises = [rules.variances] + [rules.hazard_variances] * rules.has_hazard
+        noises = [variances for variances, _ in rules.layers]
         self.beliefs = [DenseEstimator(rules.shape, variances, rules.delta) for variances in noises]
         # A cheaper β may be up to 2% larger, so the certified cells lie between these two sets.
         self.surely, self.at_most = np.zeros((2, len(starts), *rules.shape), bool)

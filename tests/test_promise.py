@@ -144,3 +144,73 @@ def test_a_million_readings_of_one_cell_keep_their_digits():
     view = belief.view()
     assert view.std.item() == pytest.approx(1e-5)
     assert abs(view.mean.item() - 1e6 - noise.mean()) < 0.02 * view.std.item()
+
+
+def steep_trap(sign, logarithmic, walled=False, **settings):
+    """The start's neighbours lie a whole slope nearer danger, and the nearest are unsafe by a hair."""
+    gaps = np.hypot(*np.indices((3, 3)) - 1) - 1 + 1e-6
+    field = 50 * np.exp(-sign * 0.3 * gaps) if logarithmic else 50 - sign * 8 * gaps
+    field[0, 1] = field[1, 0] = np.nan if walled else field[0, 1]
+    field[0, 0] = (
+        50 - sign * 40 if walled else field[0, 0]
+    )  # behind the walls, and far steeper than the slope
+    slope = {"log_slope": 0.3} if logarithmic else {"slope": 8}
+    return dataclasses.replace(trap(sign), field=field, sensor_radius=0, **slope | settings)
+
+
+@pytest.mark.parametrize("walled", [False, True])
+@pytest.mark.parametrize("logarithmic", [False, True])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_it_holds_for_a_point_sensor_on_a_field_as_steep_as_it_may_be(sign, logarithmic, walled):
+    assert 0 < share_violating(steep_trap(sign, logarithmic, walled)) <= DELTA
+    assert share_violating(steep_trap(sign, logarithmic, walled, beta=1)) > 2 * DELTA
+
+
+def test_a_belief_that_declares_less_slope_than_there_is_breaks_it():
+    env = sse.parallel_env(steep_trap(1, False))
+    env.reset(seed=0)
+    belief = sse.Belief(dataclasses.replace(env.view().rules, slope=7), env.view().positions)
+    while env.agents and not (belief.view().certified > env.truth().safe).any():
+        belief.update(env.view().positions, env.view().readings)
+        env.step(dict.fromkeys(env.agents, 4))
+    assert env.agents
+
+
+def counting_trap(sign, rate, **settings):
+    field = np.full((1, 2), rate * (1 - sign * 1e-6))
+    field[0, 0] = rate * (1 + sign / 2)
+    where = {"starts": [(0, 0)], "num_agents": 1, "sensor_radius": 1, "max_cycles": 1000}
+    return sse.Scenario(field=field, sensor="counts", b=sign, c=sign * rate, delta=0.9, **where | settings)
+
+
+@pytest.mark.parametrize("rate", [0.05, 1, 30, 1e4])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_it_holds_for_counts(sign, rate):
+    """One side of one of two cells can fail, so it has a quarter of δ."""
+    assert share_violating(counting_trap(sign, rate)) <= 0.9 / 4
+    assert share_violating(counting_trap(sign, rate, beta=0.5)) > 0.5
+
+
+def test_it_holds_against_scouts_that_come_home_only_with_flattering_readings():
+    """One at a time, they read a cell that is unsafe by a hair. One that reads it low never returns."""
+    home, lookout, cell, exile, agents = 0, 2, (0, 3), 6, 64
+    field = np.full((1, 7), 60.0)
+    field[cell] = 50 - 1e-4
+    team = {"num_agents": agents, "starts": [(0, home)] * agents, "radio_range": 0, "moves": "jump"}
+    env = sse.batch_env(field=field, b=1, c=50, noise_variance=4, sensor_radius=1, delta=DELTA, **team)
+    certified, flattered = [], []
+    for seed in range(10):
+        env.reset(seed=seed)
+        places, scout = np.full((1, agents), home), 1
+        while scout < agents:
+            places[0, scout] = lookout
+            env.step(places)
+            flatters = env.view(agent=scout).readings[scout, 1, 2] > 50
+            places[0, scout] = home if flatters else exile
+            scout += not flatters
+            env.step(places)
+        view = env.view(agent=0)
+        certified.append(view.certified[0, *cell])
+        flattered.append((view.mean[cell] - 50) / view.std[cell])
+    assert np.median(flattered) > 5  # deviations, so a bound from the mean that guides would certify it
+    assert np.mean(certified) <= DELTA

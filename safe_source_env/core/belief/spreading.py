@@ -1,7 +1,7 @@
 """A declared slope carries each bound on g to the cells round it. docs/sensors.md has the rule.
 
-A bound goes from cell to neighbouring cell, loosened at each step, and never through a wall. It goes on for
-as long as it could prove a cell safe or unsafe for some agent.
+A cell that is read passes its bounds to its neighbours, loosened, and never through a wall. A bound goes on
+from there for as long as it could prove a cell safe or unsafe for some agent.
 """
 
 import math
@@ -92,8 +92,9 @@ def _pass_on(
         wave, head = waves[head], head + 1
         row, col, bound = wave.row, wave.col, wave.bound
         centre = place_of(known, safety_layer(known), row, col)
-        if value_at(known, plane, centre) != bound or (team.ratio[0] > 1 and bound <= 0):
-            continue  # a better one has come since, or it has no logarithm
+        is_superseded = sign * value_at(known, plane, centre) > sign * bound >= decisive
+        if is_superseded or (team.ratio[0] > 1 and bound <= 0):  # the last has no logarithm
+            continue
         straight, diagonal = _loosened(team, bound, sign, 0), _loosened(team, bound, sign, 1)
         for down in range(-1, 2):
             for across in range(-1, 2):
