@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .fields.generators import Crops, Emitters, Moats, MovingPeaks, Peaks
+from .fields.generators import Crops, Emitters, Moats, MovingPeaks, Peaks, Pool
 from .fields.grid import Grid
 from .interfaces.aec import env, raw_env
 from .interfaces.batch import batch_env
@@ -39,6 +39,7 @@ __all__ = [
     "NotApplicableError",
     "Peaks",
     "Policy",
+    "Pool",
     "ResetNeededError",
     "Results",
     "Rules",

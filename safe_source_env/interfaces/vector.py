@@ -72,6 +72,7 @@ class TeamVectorEnv(BatchShell, VectorEnv[Observation, Array, Array]):
         engine = self.engine
         moves = engine.check_actions(actions, engine.team_shape)
         if engine.ended and self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            engine.require_started("step()")
             engine.refuse_out_of_range(moves)
             engine.draw_levels(engine.has_ended())
         outputs = engine.advance(moves)

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from ..core import critic
 from ..core.jit.compiling import unchecked
 from ..core.levels import declarations, drawing
+from ..core.levels.walls import show_walls
 from ..core.links.radio import links_of
 from ..core.scoring import SCORES
 from ..core.state import Knowledge, World
@@ -32,6 +33,7 @@ from ..team.view import View
 from . import worlds
 from .linking import SIZED_FROM, Linked, link
 from .seeding import LevelSet, change_noise
+from .supply import Supply, with_own_walls
 from .views import Views
 
 __all__ = ["Engine", "Outputs", "ResetNeededError"]
@@ -101,6 +103,10 @@ class Engine:
         self.beliefs = allocate_beliefs(rules, self.num_envs)  # one for each team, or under radio each agent
         self.knowledge = allocate_roster(rules, self.num_envs) if rules.has_radio else self.beliefs
         self.worlds = worlds.allocate_worlds(self.scenario, rules, self.num_envs)
+        self.supply = Supply(self.scenario, rules, self.num_envs) if self.scenario.is_supplied else None
+        if self.supply:
+            self.beliefs, self.worlds = with_own_walls(self.beliefs), self.supply.widen(self.worlds)
+            self.knowledge = with_own_walls(self.knowledge) if rules.has_radio else self.beliefs
         self.__setstate__(self.__getstate__())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -120,7 +126,7 @@ class Engine:
 
     @functools.cached_property
     def _advance(self) -> Callable[..., int]:
-        return self._linked.advance
+        return self.supply.feeding(self._linked.advance) if self.supply else self._linked.advance
 
     @functools.cached_property
     def _find_actions(self) -> Callable[..., int]:
@@ -184,11 +190,16 @@ class Engine:
         arguments = (self.knowledge, self.worlds, self._linked.plan, chosen)
         games, levels = self.worlds.batch["game"], self._level_set
         with levels.picking(games, chosen, seeded) if levels else contextlib.nullcontext():
-            outcome = max(in_ranges(drawing.draw_levels, arguments, self.num_envs, threads))
+            if self.supply:
+                outcome = self.supply.draw_levels(*arguments)
+            else:
+                outcome = max(in_ranges(drawing.draw_levels, arguments, self.num_envs, threads))
         if outcome != drawing.DRAWN:
             raise ValueError(_LEVEL_ERRORS[outcome])
         if self.rules.has_radio:
             drawing.hand_out(self.beliefs, self.knowledge, self._linked.plan, chosen)
+        if self.supply:
+            show_walls(self.beliefs, self.knowledge, chosen, beliefs_per_team(self.rules))
         self._ended, self.started = _UNCOUNTED, True
 
     @property

@@ -85,8 +85,8 @@ def link(
         0,
         0,
     )
-    draw = (draw_levels, knowledge, worlds, plan, _like(1, bool), 0, 0)
-    compile_together([phases["survey"], draw, step, *paints, *phases.values()])
+    draws = [] if scenario.is_supplied else [(draw_levels, knowledge, worlds, plan, _like(1, bool), 0, 0)]
+    compile_together([phases["survey"], *draws, step, *paints, *phases.values()])
 
     worlds.batch["phases"][:] = np.zeros(1, PHASES)
     for name, call in phases.items():

@@ -13,6 +13,7 @@ from ..support.arrays import Array, read_only
 from ..support.memory import require_memory
 from ..task.scenario import Scenario
 from .engine import Engine
+from .supply import Attempt
 
 _BYTES_PER_CELL = 20  # of one frame's truth
 
@@ -29,6 +30,7 @@ class Truth:
     c: float
     frame: int
     scenario: Scenario = dataclasses.field(repr=False)
+    attempt: Attempt | None = dataclasses.field(default=None, repr=False)  # what Python supplied, if it moves
 
     @functools.cached_property
     def safe(self) -> Array:
@@ -48,10 +50,14 @@ class Truth:
         steps = range(scenario.frame_steps, scenario.max_cycles + 1, scenario.frame_steps)
         require_memory(_BYTES_PER_CELL * len(steps) * self.field.size, f"the episode's {len(steps):,} frames")
         replay = Engine(scenario, 1, observed=False)
+        if replay.supply:
+            replay.supply.repeated = self.attempt
         replay.reset([self.seed])
         frames = [truth_of(replay, 0)]
         for step in steps:
             replay.knowledge.team["step"] = step - 1
+            if replay.supply:
+                replay.supply.show_frames(replay.knowledge, replay.worlds, 0, 1)
             advance_frame(replay.knowledge, replay.worlds)
             replay.knowledge.team["step"] = step
             frames.append(truth_of(replay, 0))
@@ -74,6 +80,7 @@ def truth_of(engine: Engine, env: int) -> Truth:
         c=float(known.team["c"]),
         frame=int(known.team["step"]) // scenario.frame_steps * scenario.is_moving,
         scenario=scenario,
+        attempt=engine.supply.attempts[known.index] if engine.supply else None,
     )
 
 

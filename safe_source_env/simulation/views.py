@@ -42,6 +42,7 @@ class Views:
         variances = known.agents["variance"]
         rules = dataclasses.replace(
             rules,
+            walls=known.walls,
             b=known.agents["b"],
             radii=known.agents["radius"],
             variances=None if rules.variances is None else variances[:, FIELD],  # type: ignore[arg-type]

@@ -146,7 +146,7 @@ def plan_levels(scenario: Scenario, rules: Rules) -> LevelPlan:
     arrays = {
         "agents": agents,
         "generated": scenario.is_generated,
-        "has_walls": scenario.walls.any(),
+        "has_walls": scenario.walls.any() or scenario.is_supplied,
         "attempts": min(max(_REDRAW_BUDGET // work, 1), MAX_ATTEMPTS),
     } | {f"blank_{name}": blank for name, blank in blanks(rules).items()}
     return LevelPlan.of(**{name: np.asarray(array)[None] for name, array in arrays.items()})

@@ -12,6 +12,7 @@ import numpy as np
 from ..core.scoring import REWARDS
 from ..fields.generators import Generator, Peaks, as_field
 from ..fields.generators.base import TOP
+from ..fields.generators.supplied import Function, Limits, Pool, Supplied
 from ..support import checks
 from ..support.arrays import Array, read_only
 from ..support.checks import PerAgentLike, Uniform
@@ -35,6 +36,8 @@ class Hazard:
 
     def __post_init__(self) -> None:
         field = as_field("the hazard's field", self.field)
+        if isinstance(field, Function) and self.scale is None:
+            raise ValueError("give the hazard's scale, the nominal size of what its function returns")
         scale = _natural_units(field)[1] if self.scale is None else self.scale
         variance = self.noise_variance
         if variance is not None:
@@ -53,7 +56,7 @@ class Scenario(SharedSettings):
     """A task, as plain validated data; docs/task.md defines each setting.
 
     A per-agent setting is one value, one for each agent, or a range: {"uniform": [2, 19]}.
-    With an array as `field`, `b`, `c` and `noise_variance` must be given.
+    With a `field` of your own, `b`, `c` and `noise_variance` must be given; with a function, `scale` too.
     """
 
     field: Array | Generator = dataclasses.field(default_factory=Peaks)
@@ -96,11 +99,11 @@ class Scenario(SharedSettings):
             changes = {"radio_loss": 0.0} | changes
         if "field" in changes:
             changes = {"drift": None} | changes | {"field": as_field("field", changes["field"])}
-            if isinstance(changes["field"], np.ndarray) or isinstance(self.field, np.ndarray):
+            if _is_users(changes["field"]) or _is_users(self.field):
                 changes = dict.fromkeys(self._lost_with_the_field("hazard" in changes)) | changes
         if "hazard" in changes:
             hazard = changes["hazard"] = _as_hazard(changes["hazard"])
-            if (hazard is None) != (self.hazard is None) or (hazard and isinstance(hazard.field, np.ndarray)):
+            if (hazard is None) != (self.hazard is None) or (hazard and _is_users(hazard.field)):
                 changes = dict.fromkeys(_OF_GUARD) | changes
         return dataclasses.replace(self, **changes) if changes else self
 
@@ -134,6 +137,11 @@ class Scenario(SharedSettings):
         return not all(isinstance(layer, np.ndarray) for layer in self.layers)
 
     @property
+    def is_supplied(self) -> bool:
+        """Does Python give each level its field or hazard?"""
+        return any(isinstance(layer, Supplied) for layer in self.layers)
+
+    @property
     def is_moving(self) -> bool:
         return any(map(moves, self.layers))
 
@@ -159,7 +167,7 @@ class Scenario(SharedSettings):
 
     @functools.cached_property
     def walls(self) -> Array:
-        """The cells without data in the field or the hazard."""
+        """The cells without data in the field or the hazard. A supplied level may have more."""
         walls = np.zeros(self.shape, bool)
         for layer in self.layers:
             if isinstance(layer, np.ndarray):
@@ -193,8 +201,10 @@ class Scenario(SharedSettings):
 
     def _fill_defaults(self) -> None:
         unused = {"noise_variance"} if self.sensor == "counts" else set()
-        is_users = isinstance(self.field, np.ndarray)
-        needed = ("b", "c", "noise_variance") if is_users else ("b", "c") if self.hazard else ()
+        is_users = _is_users(self.field)
+        needed = ["b", "c", "noise_variance"] if is_users else ["b", "c"] if self.hazard else []
+        if isinstance(self.field, Function):  # a background of 0 would leave a negative field worthless
+            needed += ["scale", "background"] if self.field.value_range[1] < 0 else ["scale"]
         if missing := [name for name in needed if getattr(self, name) is None and name not in unused]:
             raise ValueError(
                 f"give {', '.join(missing)} in the units of your {'field' if is_users else 'hazard'}: a cell "
@@ -210,6 +220,8 @@ class Scenario(SharedSettings):
         b, guard = checks.bounds_of(self.b, self.num_agents), self.layers[-1]
         if (b[:, 0] * b[:, 1] < 0).any():
             raise ValueError(f"the range of b must not include 0, as {self.b} does")
+        if isinstance(guard, Function):  # its sample says nothing of the other levels
+            return
         low, high = self.value_ranges[-1]
         if (hopeless := np.maximum(b * low, b * high) < self.c).any():
             agent, end = np.argwhere(hopeless)[0]
@@ -226,17 +238,27 @@ class Scenario(SharedSettings):
                     )
 
 
+def _is_users(layer: Array | Generator) -> bool:
+    return isinstance(layer, np.ndarray | Supplied)
+
+
 def first_frame(layer: Array) -> Array:
     return layer if layer.ndim == 2 else layer[0]
 
 
 def moves(layer: Array | Generator) -> bool:
-    return layer.drift > 0 if isinstance(layer, Generator) else layer.ndim == 3
+    return layer.moves if isinstance(layer, Generator) else layer.ndim == 3
 
 
 def _drift_of(whose: str, layer: Array | Generator, given: float | None) -> float:
-    """A generator keeps to any limit. A stack must keep to it already."""
+    """One of our generators keeps to any limit. A stack must keep to it already."""
     drift = None if given is None else checks.not_negative(f"{whose} drift", given)
+    if isinstance(layer, Pool):
+        return max(_drift_of(whose, field, drift) for field in layer.examples)
+    if isinstance(layer, Function) and layer.moves:
+        if drift is None:
+            raise ValueError(f"give {whose} drift, the most that a cell changes from one frame to the next")
+        layer.checked(layer.sample, Limits(drift))
     if isinstance(layer, Generator):
         return layer.drift if drift is None else drift
     frames = itertools.pairwise(layer if moves(layer) else ())
@@ -256,9 +278,11 @@ def _shape_of(layer: Array | Generator) -> tuple[int, int] | None:
 
 def _natural_units(field: Array | Generator) -> tuple[float, float]:
     """The default background and scale."""
-    if not isinstance(field, np.ndarray):
+    if not isinstance(field, np.ndarray | Pool):
         return 0.0, TOP
-    low, high = float(np.nanmin(field)), float(np.nanmax(field))
+    low, high = map(
+        float, field.value_range if isinstance(field, Pool) else (np.nanmin(field), np.nanmax(field))
+    )
     return low, high - low or 1.0
 
 
@@ -281,4 +305,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Hazard | Generator):
         kind = {} if isinstance(value, Hazard) else {"generator": value.name}
         return kind | {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if callable(value):  # with its sample, this tells functions apart
+        named = value if hasattr(value, "__qualname__") else type(value)
+        return f"{named.__module__}.{named.__qualname__}"
     return [_plain(item) for item in value] if isinstance(value, tuple) else value

@@ -18,7 +18,7 @@ from .starts import draw_start
 
 SEED_BITS = 51  # a level leads on to another with a seed this short, which is a training seed
 _SPARE_SEED_BITS = np.uint64(64 - SEED_BITS)
-DRAWN, NARROW_PATH, NO_ROOM, NO_START, UNSAFE_START, BREAKS_RULES = range(6)
+DRAWN, NARROW_PATH, NO_ROOM, NO_START, UNSAFE_START, BREAKS_RULES, AGAIN = range(7)
 
 # Each setting is drawn between its two numbers, which are equal if it is fixed.
 AGENT_PLAN = record(
@@ -49,26 +49,40 @@ def draw_levels(
     """Draw the level of each chosen environment from its seed. Returns DRAWN, or why one cannot be."""
     stream = np.empty(1, np.uint64)
     for env in range(first, last):
-        if not chosen[env]:
-            continue
-        known, world = knowledge[env], worlds[env]
-        game = world.game
-        game.seed, game.next_seed = game.next_seed, scramble(game.next_seed + STRIDE) >> _SPARE_SEED_BITS
-        stream[0] = scramble(game.seed)
-        game.noise_seed = scramble(~stream[0])  # apart from the stream, so noise tells nothing of the redraws
-        outcome = NO_START
-        for attempt in range(2 * plan.attempts):
-            outcome = _attempt_level(known, world, plan, stream)
-            if outcome in (DRAWN, BREAKS_RULES) or (outcome == NARROW_PATH and attempt >= plan.attempts - 1):
-                break
-        if outcome > NARROW_PATH:
-            return outcome
-        _begin_episode(known, world, plan)
+        if chosen[env]:
+            take_seed(worlds, env, stream)
+            attempt, outcome = 0, AGAIN
+            while outcome == AGAIN:
+                attempt, outcome = attempt + 1, attempt_level(knowledge, worlds, plan, env, attempt, stream)
+            if outcome != DRAWN:
+                return outcome
     return DRAWN
 
 
+@inline
+def take_seed(worlds: World, env: int, stream: Array) -> np.uint64:
+    """Go on to an environment's next seed, and start the stream from which its level is drawn."""
+    game = worlds[env].game
+    game.seed, game.next_seed = game.next_seed, scramble(game.next_seed + STRIDE) >> _SPARE_SEED_BITS
+    stream[0] = scramble(game.seed)
+    game.noise_seed = scramble(~stream[0])  # apart from the stream, so noise tells nothing of the redraws
+    return np.uint64(game.seed)
+
+
 @kernel
-def _attempt_level(known: Knowledge, world: World, plan: LevelPlan, stream: Array) -> int:
+def attempt_level(
+    knowledge: Knowledge, worlds: World, plan: LevelPlan, env: int, attempt: int, stream: Array
+) -> int:
+    """Returns DRAWN, AGAIN, or why there is no level. Later attempts make do with a narrow path."""
+    outcome = _lay_out(knowledge[env], worlds[env], plan, stream)
+    if outcome == DRAWN or (outcome == NARROW_PATH and attempt >= plan.attempts - 1):
+        _begin_episode(knowledge[env], worlds[env], plan)
+        return DRAWN
+    return outcome if outcome == BREAKS_RULES or attempt == 2 * plan.attempts - 1 else AGAIN
+
+
+@kernel
+def _lay_out(known: Knowledge, world: World, plan: LevelPlan, stream: Array) -> int:
     generated, painted = plan.generated, len(world.painters) > 0
     if painted and not _paint(known, world, plan, stream):
         return NO_ROOM

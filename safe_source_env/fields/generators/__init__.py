@@ -6,5 +6,6 @@ from .emitters import Emitters
 from .moats import Moats
 from .moving_peaks import MovingPeaks
 from .peaks import Peaks
+from .supplied import Pool
 
-__all__ = ["Crops", "Emitters", "Generator", "Moats", "MovingPeaks", "Peaks", "as_field"]
+__all__ = ["Crops", "Emitters", "Generator", "Moats", "MovingPeaks", "Peaks", "Pool", "as_field"]

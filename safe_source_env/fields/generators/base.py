@@ -25,8 +25,9 @@ class Generator:
     name: ClassVar[str]
     paint: ClassVar[Paint]
 
-    def __init_subclass__(cls, *, name: str, paint: Paint) -> None:
-        cls.name, cls.paint, GENERATORS[name] = name, staticmethod(paint), cls
+    def __init_subclass__(cls, *, name: str = "", paint: Paint | None = None) -> None:
+        if paint:  # or else it is only a base of others
+            cls.name, cls.paint, GENERATORS[name] = name, staticmethod(paint), cls
 
     @property
     def value_range(self) -> tuple[float, float]:
@@ -37,6 +38,10 @@ class Generator:
     def drift(self) -> float:
         """The usual limit on a cell's change from one frame to the next; 0 if it does not move."""
         return 0.0
+
+    @property
+    def moves(self) -> bool:
+        return self.drift > 0
 
     @property
     def grid(self) -> tuple[int, int] | None:
@@ -59,9 +64,13 @@ class Generator:
 
 
 def as_field(name: str, value: Any) -> Array | Generator:
-    """A generator, also from a mapping such as {"generator": "peaks", "count": 4}; or an array or stack."""
+    """A generator, also from a function or a dict like {"generator": "peaks", "count": 4}; or an array."""
     if isinstance(value, Generator):
         return value
+    if isinstance(value, type):
+        raise TypeError(f"{name} is the class {value.__name__}; give an instance, as in {value.__name__}()")
+    if callable(value):
+        value = {"generator": "function", "function": value}
     if not isinstance(value, Mapping):
         return checks.grid(name, value, stack=True)
     options = dict(value)
