@@ -99,6 +99,8 @@ def episodes(policy: str, scenario: str, count: int) -> Workload:
 
 
 SIZES = [(50, 3), (128, 3), (512, 3), (128, 16), (128, 64), (512, 64)]
+TEAMS = [(50, 3), (128, 16), (256, 64)]
+OTHER_SCENARIOS = ["hazard", "moving-peaks", "tide", "radio", "radiation", "expedition"]
 CASES: dict[str, Callable[[], Workload]] = {
     "mpe2 simple_spread": peers.mpe2,
     "mpe2 through SuperSuit, 64": partial(peers.supersuit, 64),
@@ -113,8 +115,11 @@ CASES: dict[str, Callable[[], Workload]] = {
     "make_vec_env, 64": partial(sb3, 64),
     **{f"batch_env, {envs}": partial(batch, envs) for envs in (1, 16, 256, 2048, 4096)},
     "batch_env, 256, window": partial(batch, 256, observation="window"),
+    **{f"batch_env, 256, {name}": partial(batch, 256, 1, name) for name in OTHER_SCENARIOS},
     **{
-        f"batch_env, 256, {name}": partial(batch, 256, 1, name) for name in ("hazard", "moving-peaks", "tide")
+        f"teams of {agents}, {links}": partial(batch, 768 // agents, radio_range=reach, **world(side, agents))
+        for side, agents in TEAMS
+        for links, reach in (("shared", None), ("range 8", 8), ("all in range", 999))
     },
     "batch_env, 2048, two threads": partial(batch, 2048, 2),
     "evaluate safesearch on paper": partial(episodes, "safesearch", "paper", 20),
@@ -132,6 +137,7 @@ RATIOS = [
     ("batch_env, 256", "JaxMARL simple_spread, 256, lax.scan"),
     ("batch_env, 256, window", "JaxMARL simple_spread, 256"),
     ("batch_env, 256, moving-peaks", "JaxMARL simple_spread, 256"),
+    ("batch_env, 256, radio", "batch_env, 256"),
     ("batch_env, 4096", "batch_env, 256"),
     ("make_vec_env, 64", "mpe2 through SuperSuit, 64"),
     ("gymnasium.make_vec, 256", "batch_env, 256"),

@@ -22,6 +22,10 @@ PINNED = {
     "moving-peaks-v0": (1615290582, 65491.79126, 38.31048224, 6990.4918),
     "moving-ceiling-v0": (743236527, 60846.93416, 34.5065512, 7360.868372),
     "tide-v0": (4038571554, 76093.69846, 45.89608675, 5484.482661),
+    "radio-v0": (1508538791, 63952.53706, 95.28349897, 7195.638566),
+    "faint-hazard-v0": (3954855014, 81701.09432, 36.12164145, 5158.958714),
+    "radiation-v0": (321183327, 233372.8402, 70.99385474, 10138.15082),
+    "expedition-v0": (4032724096, 192273.2945, 57.7686103, 10275.19277),
 }
 
 
@@ -32,7 +36,7 @@ def rollout(name):
     checksum, sums = 0, np.zeros(3)
     for _ in range(60):
         observations, rewards, _, _, info = batch.step(masked_random(info["action_mask"], rng))
-        checksum = zlib.crc32(info["action_mask"].tobytes() + batch.view(1).positions.tobytes(), checksum)
+        checksum = zlib.crc32(info["action_mask"].tobytes() + batch.view(1, agent=0).positions.tobytes(), checksum)
         sums += info["regret"].sum(), rewards.sum(), observations.ravel() @ rng.random(observations.size)
     return checksum, *sums.tolist()
 
