@@ -28,6 +28,10 @@ def needs_in_spaces(model: Any, task: Scenario | Rules, declared: Needs) -> Need
     needs, agents = dict(declared), agents_driven_by(model)
     if agents not in (1, task.num_agents):
         raise NotApplicableError(f"it drives a team of {agents} agents, and this task has {task.num_agents}")
+    if agents > 1 and task.has_radio:
+        raise NotApplicableError(
+            "it drives the whole team from every agent's observation, which radio keeps apart"
+        )
     if "moves" not in needs and isinstance(actions := getattr(model, "action_space", None), spaces.Space):
         needs["moves"] = _moves_of(actions, task)
     seen = getattr(model, "observation_space", None)

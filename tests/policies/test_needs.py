@@ -89,6 +89,13 @@ def test_another_task_is_refused(policy, scenario, cause):
         scores(policy, scenario)
 
 
+def test_under_radio_a_model_may_drive_one_agent_but_no_team():
+    radio = {"radio_range": 8}
+    assert scores(Spaces((154,), spaces.Discrete(9)), **radio).equals(scores(Still({}), **radio))
+    with pytest.raises(NotApplicableError, match="drives the whole team"):
+        scores(Spaces((462,), spaces.MultiDiscrete([9] * 3)), **radio)
+
+
 def test_a_declaration_overrides_the_spaces():
     stacking = Spaces((616,), spaces.Discrete(9))
     stacking.needs = {"observation": "local"}
