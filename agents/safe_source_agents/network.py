@@ -38,7 +38,7 @@ def squash(observations: Any, knees: Any, gains: Any) -> Any:
 class NetworkPolicy(Episodic[Array]):
     """Every agent feeds its own observation to one network, and draws a walking move from the output.
 
-    It returns neighbouring cells, so it runs on any grid, with any team and in both move modes.
+    It returns neighbouring cells, so it runs on any grid, with any team and in every move mode.
     """
 
     knees: Array
@@ -73,7 +73,8 @@ class NetworkPolicy(Episodic[Array]):
         return new_stream(rng)
 
     def choose(self, view: View, memory: Array) -> Array:
-        return _draw(view.knowledge, self.logits(observe(view, layout.KIND)), self.masked, memory)
+        seen = observe(view, layout.KIND)[:, : layout.SIZE]  # less a glider's offset within its cell
+        return _draw(view.knowledge, self.logits(seen), self.masked, memory)
 
 
 @Entry

@@ -80,7 +80,8 @@ class ModelPolicy(BatchPolicy):
         )
         actions, self._memory = answer if isinstance(answer, tuple) else (answer, None)
         self._starting = False
-        return np.reshape(actions, -1)
+        by_agent: Array = np.reshape(actions, (len(masks), -1))
+        return by_agent[:, 0] if by_agent.shape[1] == 1 else by_agent  # a move or a velocity
 
     def _predict(self, observations: Observations, **offered: Any) -> Any:
         """A `predict(**kwargs)` may hand its keywords on to a model that takes only some of them."""

@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium import spaces
 
 from ..core.motion import MOTIONS
-from ..core.observer import OBSERVERS
+from ..core.observer import OBSERVERS, observer_of
 from ..support.checks import NotApplicableError
 from ..task.rules import Rules
 from ..task.scenario import Scenario
@@ -18,7 +18,7 @@ def agents_driven_by(model: Any) -> int:
     match getattr(model, "action_space", None):
         case spaces.MultiDiscrete(nvec=counts):
             return int(counts.size)
-        case spaces.Box(shape=shape):
+        case spaces.Box(shape=shape) if math.prod(shape) % 2 == 0:  # a velocity each
             return math.prod(shape) // 2
     return 1
 
@@ -39,26 +39,30 @@ def needs_in_spaces(model: Any, task: Scenario | Rules, declared: Needs) -> Need
         needs.setdefault(MASKS, isinstance(seen, spaces.Dict))
         if "observation" not in needs:
             numbers = seen.spaces.get("observation", seen) if isinstance(seen, spaces.Dict) else seen
-            needs["observation"] = _observation_of(numbers, agents, task)
+            needs["observation"] = _observation_of(
+                numbers, agents, needs.get("moves", task.moves), task.shape
+            )
     return needs
 
 
 def _moves_of(actions: spaces.Space[Any], task: Scenario | Rules) -> str:
     match actions:
-        case spaces.Box():
+        case spaces.Box(shape=shape) if math.prod(shape) % 2 == 0:
             return "glide"
         case spaces.Discrete(n=count) | spaces.MultiDiscrete(nvec=count):
             # On a grid of nine cells both fit, and the task's own mode wins.
             for moves in ("jump", "walk") if task.moves == "jump" else ("walk", "jump"):
                 if (count == MOTIONS[moves].action_count(task.shape)).all():
                     return moves
-    raise NotApplicableError(f"its actions, {actions}, neither walk nor jump on a grid of {task.shape}")
+    raise NotApplicableError(
+        f"its actions, {actions}, neither walk, glide nor jump on a grid of {task.shape}"
+    )
 
 
-def _observation_of(seen: spaces.Space[Any], agents: int, task: Scenario | Rules) -> str:
+def _observation_of(seen: spaces.Space[Any], agents: int, moves: str, grid: tuple[int, int]) -> str:
     shapes = {}
-    for kind, observer in OBSERVERS.items():
-        first, *rest = observer.shape(task.shape)
+    for kind in OBSERVERS:
+        first, *rest = observer_of(kind, moves).shape(grid)
         shapes[kind] = (agents * first, *rest)
         if shapes[kind] == seen.shape:
             return kind

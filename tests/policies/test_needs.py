@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
-from stable_baselines3 import PPO
+from stable_baselines3 import PPO, SAC
 
 import safe_source_env as sse
 from safe_source_agents import make_vec_env
 from safe_source_env.support.checks import NotApplicableError
 
-STAY, MASKS = 4, {"mask_in_observation": True}
+STAY, MASKS, GLIDE = 4, {"mask_in_observation": True}, {"moves": "glide"}
 
 
 def scores(policy, scenario="peaks", **settings):
@@ -57,7 +57,7 @@ def test_masks_come_in_the_observation_when_declared_or_set(needs, settings):
     }
 
 
-@pytest.mark.parametrize("settings", [{"observation": "window"}, {"observation": "map"}])
+@pytest.mark.parametrize("settings", [{"observation": "window"}, {"observation": "map"}, GLIDE])
 @pytest.mark.parametrize("make", [make_vec_env, make_team_env])
 def test_a_models_spaces_say_what_it_needs(make, settings):
     model = PPO("MlpPolicy", make(**settings), n_steps=64, policy_kwargs={"net_arch": [4]}, seed=0)
@@ -78,7 +78,9 @@ def test_a_model_gets_masks_in_the_observation_only_if_it_was_trained_so(make):
         (Still({"moves": "walk"}), "peaks-jump", "needs moves='walk', and this task has moves='jump'"),
         (Spaces((6, 50, 50), spaces.Discrete(2500)), "peaks", "needs moves='jump'"),
         (Spaces((154,), spaces.Discrete(9)), "peaks-jump", "needs moves='walk'"),
-        (Spaces((154,), spaces.Discrete(5)), "peaks", "neither walk nor jump"),
+        (Spaces((154,), spaces.Discrete(5)), "peaks", "neither walk, glide nor jump"),
+        (Spaces((156,), spaces.Box(-1, 1, (3,))), "peaks", "neither walk, glide nor jump"),
+        (Spaces((156,), spaces.Box(-1, 1, (2,))), "peaks-jump", "needs moves='glide'"),
         (Spaces((6, 20, 20), spaces.Discrete(9)), "peaks", r"\(6, 20, 20\), and here .* \(6, 50, 50\)"),
         (Spaces((616,), spaces.Discrete(9)), "peaks", r"shape \(616,\)"),
         (Spaces((308,), spaces.MultiDiscrete([9, 9])), "peaks", "team of 2 agents, and this task has 3"),
@@ -87,6 +89,34 @@ def test_a_model_gets_masks_in_the_observation_only_if_it_was_trained_so(make):
 def test_another_task_is_refused(policy, scenario, cause):
     with pytest.raises(NotApplicableError, match=cause):
         scores(policy, scenario)
+
+
+def test_walking_and_gliding_replace_each_other_on_the_same_levels():
+    def glider(observations, masks):
+        return np.tile([0.0, 1.0], (len(masks), 1))
+
+    def walker(observations, masks):
+        return np.full(len(masks), STAY + 1)
+
+    glider.needs, walker.needs = GLIDE, {"moves": "walk"}
+    assert scores(glider).equals(scores(walker))
+    assert scores(walker, **GLIDE).equals(scores(walker))
+
+
+def test_a_shipped_network_glides_as_it_walks():
+    assert scores("learned", **GLIDE).equals(scores("learned"))
+
+
+def test_a_gliding_model_scores_as_in_its_owners_loop():
+    model = SAC("MlpPolicy", make_vec_env(**GLIDE), buffer_size=10, seed=0)
+    model.policy.actor.mu.weight.data *= 30  # so that it leaves its cell
+    episodes, batch = scores(model), sse.batch_env("peaks", 3, max_cycles=25, **GLIDE)
+    observations, _ = batch.reset(seed=episodes.seed.tolist())
+    for _ in range(25):
+        velocities, _ = model.predict(observations.reshape(9, -1), deterministic=True)
+        observations, *_, info = batch.step(velocities.reshape(3, 3, 2))
+    assert episodes.regret.tolist() == info["episode_regret"][:, 0].tolist()
+    assert not episodes.equals(scores(Still({})))
 
 
 def test_under_radio_a_model_may_drive_one_agent_but_no_team():

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
-from stable_baselines3 import DQN, PPO
+from stable_baselines3 import DQN, PPO, SAC, TD3
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecNormalize
@@ -53,6 +53,11 @@ def files(normalized, tmp_path):
         lambda: RecurrentPPO("MlpLstmPolicy", make_vec_env(), policy_kwargs={"lstm_hidden_size": 8}, seed=0),
         lambda: DQN("MlpPolicy", make_vec_env(), buffer_size=10, seed=0),
         lambda: QRDQN("MlpPolicy", make_vec_env(), buffer_size=10, seed=0),
+        lambda: SAC("MlpPolicy", make_vec_env(moves="glide"), buffer_size=10, seed=0),
+        lambda: TD3(
+            "MlpPolicy", gymnasium.make("safe_source/peaks-v0", moves="glide"), buffer_size=10, seed=0
+        ),
+        lambda: PPO("MlpPolicy", make_vec_env(moves="glide"), use_sde=True, seed=0),
         lambda: ARS("MlpPolicy", make_vec_env(), zero_policy=False, seed=0),
     ],
 )
