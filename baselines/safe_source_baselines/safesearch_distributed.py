@@ -60,10 +60,13 @@ class DistributedSafeSearch(Episodic[_Memory]):
         return tuned
 
     def reset(self, view: View, rng: np.random.Generator) -> None:
-        (self._planner if view.rules.has_radio else super()).reset(view, rng)
+        if view.rules.has_radio:
+            self._planner.reset(view, rng)
+        else:
+            super().reset(view, rng)
 
     def act(self, view: View) -> Array:
-        return (self._planner if view.rules.has_radio else super()).act(view)
+        return self._planner.act(view) if view.rules.has_radio else super().act(view)
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         agents, beliefs = view.rules.num_agents, Beliefs(view)

@@ -45,7 +45,7 @@ class Views:
             walls=known.walls,
             b=known.agents["b"],
             radii=known.agents["radius"],
-            variances=None if rules.variances is None else variances[:, FIELD],  # type: ignore[arg-type]
+            variances=None if rules.variances is None else variances[:, FIELD],
             hazard_variances=None if rules.hazard_variances is None else variances[:, HAZARD],
         )
         return self._sources.setdefault(member, (known, rules, Episode()))
