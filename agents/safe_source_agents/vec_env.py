@@ -7,7 +7,8 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from safe_source_env import Scenario, batch_env
+from safe_source_env import batch_env
+from safe_source_env.interfaces.batch import MixedBatchEnv, Scenarios, Weights
 from safe_source_env.interfaces.infos import infos_of
 from safe_source_env.interfaces.observations import Observation, each_with_mask
 from safe_source_env.interfaces.settings import Settings, fixed, noise_seeds_in
@@ -27,7 +28,7 @@ class AgentVecEnv(Settings, VecEnv):
 
     threads = fixed("threads")
 
-    def __init__(self, scenario: str | Scenario, num_teams: int, **settings: Any) -> None:
+    def __init__(self, scenario: Scenarios, num_teams: int, **settings: Any) -> None:
         self.batch = batch_env(scenario, num_teams, **settings)
         self.engine = self.batch.engine
         self.batch_info: dict[str, Array] = {}
@@ -82,10 +83,19 @@ class AgentVecEnv(Settings, VecEnv):
         self.engine.require_started("action_masks()")
         return self.batch_info["action_mask"].reshape(self.num_envs, -1).astype(bool)
 
+    def set_weights(self, weights: Weights) -> None:
+        """Of a mixture: each scenario's share of the teams, from the next episodes on."""
+        if not isinstance(self.batch, MixedBatchEnv):
+            raise TypeError("only a mixture has weights; give make_vec_env a list of scenarios")
+        self.batch.set_weights(weights)
+
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
     ) -> list[Any]:
-        """Each slot's "action_masks", or its team's "view", "truth", "state" or "render"."""
+        """Each slot's "action_masks"; its team's "view", "truth", "state" or "render"; "set_weights"."""
+        if method_name == "set_weights":
+            self.set_weights(*method_args, **method_kwargs)
+            return [None for _ in self._get_indices(indices)]
         if method_name == "action_masks":
             masks = self.action_masks()
             return list(masks if indices is None else masks[list(self._get_indices(indices))])

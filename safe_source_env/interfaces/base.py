@@ -8,10 +8,10 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from ..core.scoring import EPISODE_REGRET, REGRET, REWARD
-from ..simulation.engine import Engine
+from ..simulation.stepping import Stepper
 from ..simulation.truth import Truth, truth_of
 from ..support.arrays import Array
-from ..support.checks import choice, integer
+from ..support.checks import choice
 from ..task.scenario import Scenario
 from ..team.view import View
 from .settings import Settings, fixed
@@ -39,7 +39,7 @@ class Shell(Settings):
     render_mode: str | None
     _renderers: dict[tuple[str | None, int], Any]  # by render mode and environment
 
-    def _attach(self, engine: Engine, render_mode: str | None) -> None:
+    def _attach(self, engine: Stepper, render_mode: str | None) -> None:
         self.engine, self._renderers = engine, {}
         self.render_mode = None if render_mode is None else choice("render_mode", render_mode, RENDER_MODES)
 
@@ -53,12 +53,12 @@ class Shell(Settings):
 
     def truth(self, index: int = 0) -> Truth:
         """The true level, for scoring and plots."""
-        return truth_of(self.engine, index)
+        return truth_of(*self.engine.locate(index, "truth()"))
 
     def state(self, index: int = 0) -> Array:
         """A compact vector for a centralised critic. It holds truth."""
-        index = integer("the environment's index", index, 0, self.engine.num_envs - 1)
-        state: Array = self.engine.states(index, 1)[0]
+        engine, index = self.engine.locate(index, "state()")
+        state: Array = engine.states(index, 1)[0]
         return state
 
     def render(self) -> Any:
@@ -83,14 +83,14 @@ class Shell(Settings):
     def _follow(self) -> None:
         """Extend the trails after a reset or step, and update a window. Only called with a render mode."""
         for index in range(self.engine.num_envs):
-            self._renderer(index).follow(self.engine, index)
+            self._renderer(index).follow(*self.engine.locate(index, "render()"))
         if self.render_mode == "human":
             self._draw(0)
 
     def _draw(self, index: int) -> Any:
         if self.render_mode is None:
             raise ValueError(f"to render, make the environment with a render_mode: {', '.join(RENDER_MODES)}")
-        return self._renderer(index).draw(self.engine, index)
+        return self._renderer(index).draw(*self.engine.locate(index, "render()"))
 
 
 class BatchShell(Shell):
@@ -102,4 +102,4 @@ class BatchShell(Shell):
 
     def states(self) -> Array:
         """Every environment's `state()`, a row each."""
-        return self.engine.states(0, self.engine.num_envs)
+        return self.engine.states()

@@ -1,5 +1,7 @@
 """Many environments as plain arrays: the fastest interface."""
 
+import operator
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,15 +9,20 @@ from numpy.typing import ArrayLike
 
 from ..core.scoring import REWARD
 from ..simulation.engine import Engine
+from ..simulation.mixture import Mixture
+from ..simulation.stepping import Stepper
 from ..support.arrays import Array
-from ..support.checks import is_sequence
+from ..support.checks import choice, is_sequence
 from ..task.catalog import DEFAULT, get_scenario
 from ..task.scenario import Scenario
 from ..task.seeds import batch_seeds
 from .base import BatchShell
 from .infos import agent_info
 from .observations import Observation, observation_space, with_mask
-from .settings import noise_seeds_in
+from .settings import fixed, noise_seeds_in
+
+Scenarios = str | Scenario | Sequence[str | Scenario]
+Weights = Sequence[float] | Array | Mapping[str, float]
 
 
 class BatchEnv(BatchShell):
@@ -36,6 +43,9 @@ class BatchEnv(BatchShell):
         **settings: Any,
     ) -> None:
         self._attach(Engine(get_scenario(scenario, **settings), num_envs, threads, trains=True), render_mode)
+
+    def _attach(self, engine: Stepper, render_mode: str | None) -> None:
+        super()._attach(engine, render_mode)
         self.single_observation_space = observation_space(self.engine)
         self.single_action_space = self.engine.controls.space()
         self.action_space = self.engine.controls.space(*self.engine.team_shape)
@@ -97,6 +107,55 @@ class BatchEnv(BatchShell):
         return self._draw(index)
 
 
-def batch_env(scenario: str | Scenario = DEFAULT, num_envs: int = 1, **settings: Any) -> BatchEnv:
-    """A batch of environments that one call steps, with any settings changed."""
+class MixedBatchEnv(BatchEnv):
+    """A batch of several scenarios with equal spaces, team size and horizon. `scenario` is the first."""
+
+    engine: Mixture
+    scenarios: tuple[Scenario, ...] = fixed("scenarios", operator.attrgetter("engine.scenarios"))
+
+    def __init__(
+        self,
+        scenarios: Sequence[str | Scenario],
+        num_envs: int = 1,
+        *,
+        weights: Weights | None = None,
+        threads: int | None = None,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self._names = [each if isinstance(each, str) else None for each in scenarios]
+        mixture = Mixture([get_scenario(each, **settings) for each in scenarios], num_envs, threads)
+        self._attach(mixture, render_mode)
+        if weights is not None:
+            self.set_weights(weights)
+
+    def set_weights(self, weights: Weights) -> None:
+        """Each scenario's share of the environments, from the next episodes on. A dict may leave some out."""
+        if isinstance(weights, Mapping):
+            for name in weights:
+                choice("scenario of this mixture", name, [each for each in self._names if each])
+            weights = [weights.get(name or "", 0) for name in self._names]
+        self.engine.set_weights(weights)
+
+    @property
+    def weights(self) -> Array:
+        """They sum to 1."""
+        return self.engine.weights
+
+    @property
+    def scenario_indices(self) -> Array:
+        """(envs,): which of `scenarios` each environment plays now."""
+        self.engine.require_started("scenario_indices")
+        return self.engine.indices
+
+    @property
+    def final_scenario_indices(self) -> Array:
+        """And which it played in its last episode."""
+        return self.engine.last_indices
+
+
+def batch_env(scenario: Scenarios = DEFAULT, num_envs: int = 1, **settings: Any) -> BatchEnv:
+    """A batch of environments that one call steps, with any settings changed. A list makes a mixture."""
+    if isinstance(scenario, Sequence) and not isinstance(scenario, str):
+        return MixedBatchEnv(scenario, num_envs, **settings)
     return BatchEnv(scenario, num_envs, **settings)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ..simulation.engine import Engine
+from ..simulation.stepping import Stepper
 from ..support.arrays import Array
 
 Observation = Any  # an array; or with `mask_in_observation`, a dict of two
@@ -20,7 +20,7 @@ def each_with_mask(observations: Array, masks: Array) -> list[dict[str, Array]]:
     return list(map(with_mask, observations, masks.copy()))
 
 
-def observation_space(engine: Engine, *, team: bool = False) -> spaces.Space[Observation]:
+def observation_space(engine: Stepper, *, team: bool = False) -> spaces.Space[Observation]:
     """A team's observations are joined along their first axis, and its masks lie end to end."""
     (first, *rest), agents = engine.observation_shape, engine.scenario.num_agents if team else 1
     space = spaces.Box(0.0 if rest else -1.0, 1.0, (first * agents, *rest), np.float32)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..simulation.engine import Engine
+from ..simulation.stepping import Stepper
 from ..support.arrays import Array
 from ..support.checks import is_sequence
 from ..task.scenario import Scenario
 from ..task.seeds import level_seed
 
 _SETTINGS = [field.name for field in dataclasses.fields(Scenario)]
-_ARGUMENTS = {*_SETTINGS, "scenario", "num_envs", "threads", "render_mode", "autoreset_mode"}
+_ARGUMENTS = {*_SETTINGS, "scenario", "num_envs", "threads", "render_mode", "autoreset_mode", "weights"}
 
 
 def _remedy(name: str) -> str:
@@ -47,7 +47,7 @@ def noise_seeds_in(options: Mapping[str, Any] | None, count: int) -> Array | Non
 class Settings:
     """Has an attribute for each field of `Scenario`. Only `max_cycles` can be assigned."""
 
-    engine: Engine
+    engine: Stepper
     scenario: Scenario = fixed("scenario", operator.attrgetter("engine.scenario"))
     num_agents: int
 

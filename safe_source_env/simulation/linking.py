@@ -76,7 +76,7 @@ def link(
     paints = [
         (paint, brush[0], _like(2), _like(1, np.uint64), _like(3), 0, 0) for paint, brush, _ in painters
     ]
-    step = (
+    step: tuple[Any, ...] = (
         *((radio.advance, belief) if rules.has_radio else (shared.advance,)),
         known,
         world,

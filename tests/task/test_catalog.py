@@ -36,7 +36,9 @@ def rollout(name):
     checksum, sums = 0, np.zeros(3)
     for _ in range(60):
         observations, rewards, _, _, info = batch.step(masked_random(info["action_mask"], rng))
-        checksum = zlib.crc32(info["action_mask"].tobytes() + batch.view(1, agent=0).positions.tobytes(), checksum)
+        checksum = zlib.crc32(
+            info["action_mask"].tobytes() + batch.view(1, agent=0).positions.tobytes(), checksum
+        )
         sums += info["regret"].sum(), rewards.sum(), observations.ravel() @ rng.random(observations.size)
     return checksum, *sums.tolist()
 
