@@ -137,12 +137,14 @@ class Mixture(Stepper):
         return [int(edge + chance) for edge in sums / sums[-1] * self.num_envs]
 
     def _advance(self, actions: Array, outputs: Outputs, first: int, last: int) -> int:
-        if self._spans[0].part._advance(actions, outputs, 0, 0) == BAD_ACTION:  # before any part has moved
-            return BAD_ACTION
-        ended = 0
-        for part, start, stop in self._spans:
+        """The first part checks everyone's actions, also in a range that it has no share of."""
+        (part, _, stop), *others = self._spans
+        if (ended := part._advance(actions, outputs, first, stop if stop < last else last)) == BAD_ACTION:
+            return ended
+        for part, start, stop in others:
             if first < stop and start < last:
-                ended += part.advance_at(start, actions, outputs, max(first, start), min(last, stop))
+                own = start if start > first else first, stop if stop < last else last
+                ended += part.advance_at(start, actions, outputs, *own)
         return ended
 
     def has_ended(self) -> Array:

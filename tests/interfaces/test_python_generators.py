@@ -257,6 +257,14 @@ def test_a_copy_goes_on_from_mid_episode(clone, field):
     np.testing.assert_equal(*([each.step(np.full((2, 3), 5)) for _ in range(9)] for each in (batch, twin)))
 
 
+def test_a_generator_may_spawn_others():
+    env = sse.parallel_env(field=lambda rng: hill(rng.spawn(1)[0]) - hill(rng.spawn(1)[0]) + 100, **UNITS)
+    fields = [(env.reset(seed=seed), env.truth().field)[1] for seed in (1, 2, 1)]
+    assert (fields[0] == fields[2]).all()
+    assert (fields[0] != fields[1]).any()
+    assert fields[0].std() > 1
+
+
 def test_the_generator_runs_in_the_callers_thread():
     threads = set()
     batch = sse.batch_env(

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium.vector.utils import CloudpickleWrapper
+from numpy.random.bit_generator import ISpawnableSeedSequence
 from numpy.typing import ArrayLike
 
 from ...core.jit.compiling import phase
 from ...core.jit.scalars import item
-from ...core.randomness import scramble
+from ...core.randomness import STRIDE, scramble
 from ...support import checks
 from ...support.arrays import Array, read_only
 from .base import Generator
@@ -84,7 +85,7 @@ class Pool(Supplied, name="pool", paint=paint_given):
         return fields  # type: ignore[no-any-return]
 
     def draw(self, key: int, limits: Limits) -> Array:
-        return _as_frames(self.examples[int(_scrambled(np.uint64(key))) % len(self.examples)])
+        return _as_frames(self.examples[_Key(key).generate_state(1, np.uint64).item() % len(self.examples)])
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ class Function(Supplied, name="function", paint=paint_given):
         return (self.sample,)
 
     def draw(self, key: int, limits: Limits) -> Array:
-        return self.checked(self.function(np.random.default_rng(key)), limits)
+        return self.checked(self.function(np.random.Generator(np.random.PCG64(_Key(key)))), limits)
 
     def checked(self, field: Any, limits: Limits) -> Array:
         """A private copy, as frames. The slow checks run only on what is unusual, or to name a fault."""
@@ -137,11 +138,34 @@ class Function(Supplied, name="function", paint=paint_given):
         checks.store(self, function=state["function"].fn, sample=read_only(state["sample"]))
 
 
+class _Key(ISpawnableSeedSequence):
+    """Seeds a bit generator in a fraction of the time that a SeedSequence takes."""
+
+    def __init__(self, key: int) -> None:
+        self._key = key
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
+        words = np.empty(n_words, np.uint64)
+        _fill_words(np.uint64(self._key), words)
+        return words.astype(dtype, copy=False)
+
+    def spawn(self, n_children: int) -> list[Any]:
+        return self._sequence.spawn(n_children)
+
+    @functools.cached_property
+    def _sequence(self) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self._key)
+
+
 def _as_frames(field: Array) -> Array:
     return field if field.ndim == 3 else field[None]
 
 
-_scrambled = phase(scramble)
+@phase
+def _fill_words(key: np.uint64, words: Array) -> None:
+    """Unrelated to what the level's own stream draws from that key."""
+    for index in range(len(words)):
+        words[index] = scramble(scramble(key) + np.uint64(index) * STRIDE)
 
 
 @phase
