@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Circle, Patch
 
 import safe_source_env as sse
 from safe_source_env.rendering import draw_frame, legend_handles
@@ -15,13 +15,18 @@ from safe_source_env.rendering.cells import source_cells
 from safe_source_env.task.scenario import moves
 
 UNSAFE, UNSAFE_AT_TIMES, TRACK = "#D55E00", "#F6C3A0", "#FF3DB5"
+RANGE = {"color": "white", "linestyle": "--", "linewidth": 0.8}
 
 
 def draw_scenario(axes: Axes, name: str) -> None:
     env = sse.parallel_env(name)
     env.reset(seed=2)
     truth = env.truth()
-    draw_frame(axes, env.view(), truth, show="field")
+    views = [env.view(agent=agent) for agent in range(env.num_agents)]
+    draw_frame(axes, views, truth, show="field", links=env.engine.links(0))
+    if reach := truth.scenario.radio_range:
+        for row, col in views[0].positions:
+            axes.add_patch(Circle((col, row), reach, fill=False, **RANGE))
     unsafe = np.array([~frame.safe.all(axis=0) & ~np.isnan(frame.field) for frame in truth.frames])
     for cells, color in (unsafe.any(axis=0), UNSAFE_AT_TIMES), (unsafe.all(axis=0), UNSAFE):
         axes.imshow(
@@ -34,15 +39,22 @@ def draw_scenario(axes: Axes, name: str) -> None:
 
 
 if __name__ == "__main__":
-    figure = Figure((12, 7.8), layout="constrained")
-    panels, names = list(figure.subplots(3, 5).flat), sse.scenario_names()
+    names = sse.scenario_names()
+    rows = len(names) // 5 + 1  # with room for the key
+    figure = Figure((12, 2.6 * rows), layout="constrained")
+    panels = list(figure.subplots(rows, 5).flat)
     for index, name in enumerate(names):
         draw_scenario(panels[index], name)
     for axes in panels[len(names) :]:
         axes.set_axis_off()
     key = [
-        *(handle for handle in legend_handles() if handle.get_label() in ("agent", "source")),
+        *(
+            handle
+            for handle in legend_handles(radio=True)
+            if handle.get_label() in ("agent", "source", "radio link")
+        ),
         Line2D([], [], color=TRACK, marker=".", linestyle="none", label="source at a later step"),
+        Line2D([], [], **RANGE | {"color": "black"}, label="radio range"),
         Patch(color=UNSAFE, label="unsafe for some agent"),
         Patch(color=UNSAFE_AT_TIMES, label="unsafe at times"),
     ]

@@ -6,8 +6,7 @@ import numpy as np
 
 from ..simulation.truth import Truth
 from ..support.arrays import Array
-from ..support.checks import integer
-from ..team.view import View
+from .scene import Scene, Views
 
 
 class CellClass(enum.IntEnum):
@@ -32,15 +31,20 @@ _LOOKS = {  # the paper's hues, in Okabe and Ito's shades for colour-blind reade
 LABELS, COLORS, SYMBOLS = ({kind: look[part] for kind, look in _LOOKS.items()} for part in range(3))
 
 
-def cell_classes(view: View, truth: Truth, agent: int | None = None) -> Array:
+def cell_classes(view: Views, truth: Truth, agent: int | None = None) -> Array:
     """(H, W): each cell's `CellClass` for one agent.
 
-    By default it is the team's: a cell is safe, or certified, if it is so for some agent.
+    By default it is the team's: a cell is safe, or certified, if it is so for some agent. Under radio that
+    takes a list of every agent's view.
     """
-    agents = slice(None) if agent is None else [integer("agent", agent, 0, view.rules.num_agents - 1)]
-    safe, certified, explored = truth.safe[agents], view.certified[agents], np.isfinite(view.std)
+    return classes_in(Scene(view, agent), truth)
+
+
+def classes_in(scene: Scene, truth: Truth) -> Array:
+    safe, explored = truth.safe[scene.subjects], scene.explored()
+    certified = np.array([scene.certified(agent) for agent in scene.subjects])
     first_that_holds = {
-        CellClass.WALL: view.rules.walls,
+        CellClass.WALL: scene.rules.walls,
         CellClass.WRONGLY_CERTIFIED: (certified & ~safe).any(axis=0),
         CellClass.CERTIFIED: certified.any(axis=0),
         CellClass.UNCERTIFIED_SAFE: explored & safe.any(axis=0),
@@ -56,7 +60,7 @@ def source_cells(truth: Truth) -> Array:
     return cells
 
 
-def in_danger(view: View, truth: Truth) -> Array:
+def in_danger(scene: Scene, truth: Truth) -> Array:
     """(agents,): who stands on a cell that is unsafe for it."""
-    safe: Array = truth.safe[np.arange(len(view.positions)), *view.positions.T]
-    return ~safe
+    unsafe: Array = scene.in_touch & ~truth.safe[np.arange(len(scene.positions)), *scene.positions.T]
+    return unsafe

@@ -3,32 +3,41 @@
 from collections.abc import Iterable
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
 from ..simulation.truth import Truth
 from ..support.arrays import Array
 from ..support.checks import choice
 from ..task.scenario import moves
-from ..team.view import View
-from .cells import COLORS, LABELS, CellClass, cell_classes, in_danger, source_cells
+from .cells import COLORS, LABELS, CellClass, classes_in, in_danger, source_cells
+from .colors import color_scale, colormap, show_values
+from .scene import Scene, Views
 
 PAPER_CLASSES = tuple(CellClass)[:5]
 MOST_ELONGATED = 8  # a thinner grid is stretched, so that it stays visible
+BLUE = "#0050FF"  # of links, and of the agent whose knowledge is shown
 _PALETTE = (255 * to_rgba_array(list(COLORS.values()))).round().astype(np.uint8)
 _CORNERS = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
 _POINT: dict[str, Any] = {"linestyle": "none", "markeredgewidth": 0.8, "clip_on": False}
-_SOURCE: dict[str, Any] = _POINT | {"marker": "*", "markerfacecolor": "black", "markeredgecolor": "white"}
-_AGENT: dict[str, Any] = _POINT | {"marker": "o", "markerfacecolor": "white", "markeredgecolor": "black"}
+SOURCE: dict[str, Any] = _POINT | {"marker": "*", "markerfacecolor": "black", "markeredgecolor": "white"}
+AGENT: dict[str, Any] = _POINT | {"marker": "o", "markerfacecolor": "white", "markeredgecolor": "black"}
 _STRANDED: dict[str, Any] = _POINT | {"marker": "^", "markerfacecolor": "#FFA500", "markeredgecolor": "black"}
 _VIOLATOR: dict[str, Any] = _POINT | {"marker": "X", "markerfacecolor": "#FF3DB5", "markeredgecolor": "black"}
+_SUBJECT: dict[str, Any] = AGENT | {"markerfacecolor": BLUE, "markeredgecolor": "white"}
+_LAST_HEARD: dict[str, Any] = AGENT | {"marker": "D", "markerfacecolor": "#999999"}
+_LINK: dict[str, Any] = {
+    "color": "white",
+    "linewidth": 1.3,
+    "path_effects": [withStroke(linewidth=3, foreground=BLUE)],
+}
 
 
 class Frame:
@@ -38,65 +47,93 @@ class Frame:
     """
 
     def __init__(
-        self, axes: Axes, view: View, truth: Truth, *, show: str = "classes", agent: int | None = None
+        self, axes: Axes, view: Views, truth: Truth, *, show: str = "classes", agent: int | None = None
     ) -> None:
         self._shows_classes = choice("show", show, ("classes", "field")) == "classes"
-        self._axes, self._truth, self._agent = axes, truth, agent
-        self._field_moves, self._range = moves(truth.scenario.field), _color_range(truth)
-        colormap = matplotlib.colormaps["viridis"].with_extremes(bad=COLORS[CellClass.WALL])
-        self.image = axes.imshow(truth.field, colormap, interpolation="nearest", origin="upper")
-        self.image.set_clim(*self._range)
-        axes.set(xticks=[], yticks=[], aspect="auto", box_aspect=box_aspect(view.rules.shape))
+        scene = Scene(view, agent)
+        self._axes, self._truth, self._agent, rules = axes, truth, scene.agent, scene.rules
+        self._field_moves = moves(truth.scenario.field)
+        self._scale = color_scale(rules, truth.field, *_color_range(truth))
+        self.image = axes.imshow(
+            show_values(truth.field, self._scale),
+            colormap(),
+            self._scale,
+            interpolation="nearest",
+            origin="upper",
+        )
+        axes.set(xticks=[], yticks=[], aspect="auto", box_aspect=box_aspect(rules.shape))
         axes.set_autoscale_on(False)
 
-        ink, size = "black" if self._shows_classes else "white", 6 if max(view.rules.shape) <= 100 else 4
+        ink, size = "black" if self._shows_classes else "white", 6 if max(rules.shape) <= 100 else 4
         self._trails = LineCollection([], colors=ink, linewidths=0.9, alpha=0.6)
         self._windows = PolyCollection([], facecolors="none", edgecolors=ink, linewidths=0.8)
-        axes.add_collection(self._trails)
-        axes.add_collection(self._windows)
-        [self._sources] = axes.plot(*source_cells(truth).T[::-1], markersize=2.4 * size, **_SOURCE)
-        [self._agents] = axes.plot([], [], markersize=size, **_AGENT)
-        self._stranded = (
-            axes.plot([], [], ms=2.8 * size, **_STRANDED) if view.rules.certificates_expire else []
-        )
-        [self._violators] = axes.plot([], [], markersize=1.7 * size, **_VIOLATOR)
-        self._contours = _contours(axes, truth.field, *self._range) if self._shows_classes else []
+        self._links = LineCollection([], **_LINK)
+        for collection in (self._trails, self._windows, self._links):
+            axes.add_collection(collection)
+        [self._sources] = axes.plot(*source_cells(truth).T[::-1], markersize=2.4 * size, **SOURCE)
+        marks = {
+            "last heard": (rules.has_radio, 0.9, _LAST_HEARD),
+            "agent": (True, 1.0, AGENT),
+            "subject": (scene.agent is not None, 1.4, _SUBJECT),
+            "stranded": (rules.certificates_expire, 2.8, _STRANDED),
+            "violation": (True, 1.7, _VIOLATOR),
+        }
+        self._marks = {
+            name: axes.plot([], [], markersize=share * size, **look)[0]
+            for name, (needed, share, look) in marks.items()
+            if needed
+        }
+        self._contours = _contours(axes, truth.field, self._scale) if self._shows_classes else []
         self._stack()
-        self.update(view)
+        self.show(scene)
 
     @property
     def artists(self) -> list[Artist]:
         """What changes from step to step, and what lies over that, from the bottom up."""
         ground = [self.image, *self._contours] if self._shows_classes or self._field_moves else []
-        marks = [self._sources, self._agents, *self._stranded, self._violators]
-        return [*ground, self._trails, self._windows, *marks]
+        return [*ground, self._trails, self._windows, self._links, self._sources, *self._marks.values()]
 
-    def update(self, view: View, trails: ArrayLike | None = None, truth: Truth | None = None) -> None:
-        """`trails` holds the team's latest positions, shaped (steps, agents, 2).
+    def update(
+        self, view: Views, trails: ArrayLike | None = None, truth: Truth | None = None, links: ArrayLike = ()
+    ) -> None:
+        """`trails` holds the team's latest positions, shaped (steps, agents, 2), and `links` pairs of agents.
 
         A level that moves needs the step's `truth` as well.
         """
+        self.show(Scene(view, self._agent, links), trails, truth)
+
+    def show(self, scene: Scene, trails: ArrayLike | None = None, truth: Truth | None = None) -> None:
         if truth is not None and truth.frame != self._truth.frame:
             self._follow(truth)
         if self._shows_classes:
-            self.image.set_data(_PALETTE[cell_classes(view, self._truth, self._agent)])
-        points = view.positions[:, ::-1]
-        self._agents.set_data(*points.T)
-        for marks in self._stranded:
-            marks.set_data(*points[view.stranded].T)
-        self._violators.set_data(*points[in_danger(view, self._truth)].T)
-        self._windows.set_verts(list(points[:, None] + _CORNERS * (view.rules.radii[:, None, None] + 0.5)))
-        self._trails.set_segments([] if trails is None else list(np.swapaxes(trails, 0, 1)[..., ::-1]))
+            self.image.set_data(_PALETTE[classes_in(scene, self._truth)])
+        points, here = scene.positions[:, ::-1], scene.in_touch
+        marked = {
+            "last heard": ~here,
+            "agent": here,
+            "subject": np.arange(len(points)) == self._agent,
+            "stranded": scene.stranded,
+            "violation": in_danger(scene, self._truth),
+        }
+        for name, marks in self._marks.items():
+            marks.set_data(*points[marked[name]].T)
+        windows = points[:, None] + _CORNERS * (scene.rules.radii[:, None, None] + 0.5)
+        self._windows.set_verts(list(windows[here]))
+        self._links.set_segments(list(points[scene.links]))
+        followed = scene.subjects if scene.rules.has_radio else slice(None)
+        self._trails.set_segments(
+            [] if trails is None else list(np.swapaxes(trails, 0, 1)[followed, :, ::-1])
+        )
 
     def _follow(self, truth: Truth) -> None:
         self._truth = truth
         self._sources.set_data(*source_cells(truth).T[::-1])
         if not self._shows_classes:
-            self.image.set_data(truth.field)
+            self.image.set_data(show_values(truth.field, self._scale))
         elif self._field_moves:
             for contours in self._contours:
                 contours.remove()
-            self._contours = _contours(self._axes, truth.field, *self._range)
+            self._contours = _contours(self._axes, truth.field, self._scale)
             self._stack()
 
     def _stack(self) -> None:
@@ -107,25 +144,36 @@ class Frame:
 
 def draw_frame(
     axes: Axes,
-    view: View,
+    view: Views,
     truth: Truth,
     trails: ArrayLike | None = None,
     *,
     show: str = "classes",
     agent: int | None = None,
+    links: ArrayLike = (),
 ) -> Frame:
     """Draw one step as the paper's Figure 2 does, with the classes of one `agent` or else of the team."""
     frame = Frame(axes, view, truth, show=show, agent=agent)
-    frame.update(view, trails)
+    frame.update(view, trails, links=links)
     return frame
 
 
-def legend_handles(classes: Iterable[CellClass] = PAPER_CLASSES, *, stranded: bool = False) -> list[Artist]:
+def legend_handles(
+    classes: Iterable[CellClass] = PAPER_CLASSES,
+    *,
+    stranded: bool = False,
+    radio: bool = False,
+    agent: int | None = None,
+) -> list[Artist]:
     """The key to a frame, for `legend(handles=...)`."""
+    last_heard = radio and agent is not None
     return [
         *(Patch(facecolor=COLORS[kind], label=LABELS[kind]) for kind in classes),
-        Line2D([], [], markersize=13, label="source", **_SOURCE),
-        Line2D([], [], markersize=6, label="agent", **_AGENT),
+        Line2D([], [], markersize=13, label="source", **SOURCE),
+        Line2D([], [], markersize=6, label="agent", **AGENT),
+        *([Line2D([], [], markersize=8, label=f"agent_{agent}", **_SUBJECT)] if agent is not None else []),
+        *([Line2D([], [], markersize=5, label="last heard of here", **_LAST_HEARD)] if last_heard else []),
+        *([Line2D([], [], label="radio link", **_LINK)] if radio else []),
         *([Line2D([], [], markersize=9, label="stranded", **_STRANDED)] if stranded else []),
         Line2D([], [], markersize=9, label="violation", **_VIOLATOR),
         Line2D([], [], color="black", linewidth=0.9, alpha=0.6, label="trail"),
@@ -148,8 +196,8 @@ def _color_range(truth: Truth) -> tuple[float, float]:
     return scenario.background, scenario.background + scenario.scale
 
 
-def _contours(axes: Axes, field: Array, low: float, high: float) -> list[Artist]:
-    if min(field.shape) < 2 or low == high:
+def _contours(axes: Axes, field: Array, scale: Normalize) -> list[Artist]:
+    if min(field.shape) < 2 or scale.vmin == scale.vmax:
         return []
     levels = np.linspace(0, 1, 6)[1:-1]
-    return [axes.contour((field - low) / (high - low), levels, colors="black", linewidths=0.4, alpha=0.3)]
+    return [axes.contour(scale(show_values(field, scale)), levels, colors="black", linewidths=0.4, alpha=0.3)]

@@ -6,34 +6,43 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
+from numpy.typing import ArrayLike
 from PIL import Image
 
-from ..simulation.truth import Truth
+from ..simulation.engine import Engine
+from ..simulation.truth import Truth, truth_of
 from ..support.arrays import Array
 from ..support.storage import replacing
-from ..team.view import View
 from .cells import COLORS
+from .frame import BLUE
 from .renderer import Renderer
+from .scene import Scene, Views, views_of
 
 FRAMES = 100
 _FRAME_MS, _LAST_FRAME_MS = 100, 2000
 
 
 class Recorder:
-    """Keeps at most `FRAMES` steps of an episode.
+    """Keeps at most `FRAMES` steps of an episode, as the team knows it or as one `agent` does.
 
     On a static level they are closer together early on, when most happens. On a moving one they are even.
     """
 
-    def __init__(self) -> None:
-        self._renderer = Renderer("rgb_array")
+    def __init__(self, agent: int | None = None) -> None:
+        self._renderer, self._agent = Renderer("rgb_array"), agent
         self._frames: list[Image.Image] = []
 
-    def add(self, view: View, truth: Truth) -> None:
-        """Call this after the reset and after each step."""
-        self._renderer.follow(view)
-        if view.step in _kept_steps(view.rules.horizon, evenly=truth.scenario.is_moving):
-            self._frames.append(Image.fromarray(np.asarray(self._renderer.draw(view, truth))))
+    def add(self, view: Views, truth: Truth, links: ArrayLike = ()) -> None:
+        """Call this after the reset and after each step. Under radio, give a list of every agent's view."""
+        scene = Scene(view, links=links)
+        self._renderer.extend_trails(scene.rules, scene.step, scene.positions)
+        if scene.step in _kept_steps(scene.rules.horizon, evenly=truth.scenario.is_moving):
+            agent = scene.agent if self._agent is None else self._agent
+            self._frames.append(Image.fromarray(np.asarray(self._renderer.draw_scene(scene, truth, agent))))
+
+    def watch(self, engine: Engine, env: int = 0) -> None:
+        """The same, from an environment's `engine`."""
+        self.add(views_of(engine, env), truth_of(engine, env), engine.links(env))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         if not self._frames:
@@ -56,7 +65,7 @@ def _kept_steps(horizon: int, *, evenly: bool) -> Array:
 
 def _palette(frame: Image.Image) -> Image.Image:
     """The classes' exact colours, then those that suit the rest of the frame."""
-    exact = (255 * to_rgba_array(["white", "black", *COLORS.values()])[:, :3]).round().astype(int)
+    exact = (255 * to_rgba_array(["white", "black", BLUE, *COLORS.values()])[:, :3]).round().astype(int)
     palette = frame.quantize(192, Image.Quantize.MAXCOVERAGE)
     others = np.reshape(palette.getpalette() or [], (-1, 3))
     distinct = abs(others[:, None] - exact).max(axis=2).min(axis=1) > 12  # Pillow mixes up closer colours

@@ -18,7 +18,7 @@ from ..kernels import (
     team_of,
     weights_of,
 )
-from .view import View
+from .view import Estimate, View
 
 _MOST_WEIGHT = 4.0  # of a cell in the smoothed mean, so that a slope's much-read side does not swamp it
 
@@ -33,6 +33,18 @@ class Evidence(NamedTuple):
 
     means: Array
     weights: Array
+
+
+def measured(estimate: Estimate) -> Array:
+    """(H, W): the mean, and NaN where there is no reading."""
+    return np.where(np.isfinite(estimate.std), estimate.mean, np.nan)
+
+
+def certified_for_all(view: View) -> Array:
+    """(H, W): the cells that are certified under every agent's limit. A start counts for its agent's."""
+    limits = view.rules.b
+    cells: Array = np.all([view.certified[limits == b].any(axis=0) for b in np.unique(limits)], axis=0)
+    return cells
 
 
 def sources_in(view: View) -> list[Source]:

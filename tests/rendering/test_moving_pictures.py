@@ -56,11 +56,11 @@ def test_a_stranded_agent_is_marked(make):
     env, text = make("peaks", **EBB, render_mode="rgb_array"), Renderer("ansi")
     env.reset(seed=1)
     in_legend = stranded_pixels(env)
-    assert "^" not in text.draw(env.view(), env.truth())
+    assert "^" not in text.draw(env.engine)
     while not env.view().stranded[0]:
         env.step(STAY if make is sse.env else {"agent_0": STAY})
     assert stranded_pixels(env) > in_legend > 0
-    _, row, key = text.draw(env.view(), env.truth()).splitlines()
+    _, row, key = text.draw(env.engine).splitlines()
     assert (row[2], "^ stranded" in key) == ("^", True)
 
 
@@ -84,11 +84,11 @@ def test_a_view_that_is_a_frame_ahead_shows_no_false_certificate(frame_steps, or
 
 
 def test_a_gif_of_a_moving_level_has_evenly_spaced_steps(tmp_path, monkeypatch):
-    def blink(self, view, truth):
-        drawn.append(view.step)
+    def blink(self, scene, truth, agent):
+        drawn.append(scene.step)
         return np.full((2, 2, 3), 255 * (len(drawn) % 2), np.uint8)
 
-    monkeypatch.setattr(Renderer, "draw", blink)
+    monkeypatch.setattr(Renderer, "draw_scene", blink)
     env, recorder, drawn = started(**EBB, max_cycles=300), Recorder(), []
     recorder.add(env.view(), env.truth())
     while env.agents:
