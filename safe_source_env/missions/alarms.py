@@ -3,11 +3,7 @@
 import logging
 from typing import NamedTuple
 
-CONTRADICTION, STRANDED = "contradiction", "stranded"
-_MEANINGS = {
-    CONTRADICTION: "its readings cannot all be right under the declared rules, so they are dropped",
-    STRANDED: "the robot is not on certified ground",
-}
+CONTRADICTION, STRANDED, STUCK = "contradiction", "stranded", "stuck"
 
 
 class Alarm(NamedTuple):
@@ -15,9 +11,10 @@ class Alarm(NamedTuple):
     kind: str
     agent: int
     cell: tuple[int, int]
+    cause: str
 
     def log(self) -> None:
         logging.getLogger("safe_source_env").warning(
             "step %d, agent_%d, cell %s: %s: %s. mission.alarms lists this and any later ones.",
-            *(self.step, self.agent, self.cell, self.kind, _MEANINGS[self.kind]),
+            *(self.step, self.agent, self.cell, self.kind, self.cause),
         )

@@ -11,16 +11,9 @@ import numpy as np
 from ..support.arrays import Array
 from ..support.storage import replacing
 from ..task.rules import Rules
+from .reports import DUTIES, REPORTED, SERVING, Report
 
-FORMAT_VERSION = 2  # the rules of format 1 have no `precision`, and always a background
-SAVED_READING = np.dtype([("layer", "i1"), ("agent", "i2"), ("cell", "i2", (2,)), ("value", "f8")])
-
-
-class Report(NamedTuple):
-    """What the robots told the mission in one step."""
-
-    positions: Array
-    readings: Array  # SAVED_READING
+FORMAT_VERSION = 2
 
 
 class Saved(NamedTuple):
@@ -29,6 +22,7 @@ class Saved(NamedTuple):
     seed: int
     shield: bool
     reports: list[Report]
+    duties: Array  # for the next step
 
 
 def write(path: str | os.PathLike[str], saved: Saved) -> None:
@@ -41,8 +35,9 @@ def write(path: str | os.PathLike[str], saved: Saved) -> None:
             header=json.dumps(header | {"rules": rules}, default=np.ndarray.tolist),
             walls=walls,
             positions=np.array([report.positions for report in reports]),
+            duties=np.array([*(report.duties for report in reports), saved.duties]),
             counts=np.array([len(report.readings) for report in reports], int),
-            readings=np.concatenate([np.zeros(0, SAVED_READING), *(report.readings for report in reports)]),
+            readings=np.concatenate([np.zeros(0, REPORTED), *(report.readings for report in reports)]),
         )
 
 
@@ -59,7 +54,22 @@ def read(path: str | os.PathLike[str]) -> Saved:
 
 
 def _saved(header: dict[str, Any], arrays: dict[str, Array]) -> Saved:
-    steps = np.split(arrays["readings"].astype(SAVED_READING), np.cumsum(arrays["counts"]))[:-1]
-    reports = [Report(*step) for step in zip(arrays["positions"], steps, strict=True)]
-    rules = Rules(**header["rules"], walls=arrays["walls"])
-    return Saved(rules, header["policy"], header["seed"], header["shield"], reports)
+    if header["format"] == 1:
+        header, arrays = _upgraded(header, arrays)
+    rules, duties = Rules(**header["rules"], walls=arrays["walls"]), arrays["duties"]
+    if duties.shape[1:] != (rules.num_agents,) or not np.isin(duties, DUTIES).all():
+        raise ValueError("its record of retired robots is not valid")
+    steps = np.split(arrays["readings"].astype(REPORTED), np.cumsum(arrays["counts"]))[:-1]
+    reports = [Report(*step) for step in zip(arrays["positions"], steps, duties[:-1], strict=True)]
+    return Saved(rules, header["policy"], header["seed"], header["shield"], reports, duties[-1])
+
+
+def _upgraded(header: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
+    """In format 1 robots could share a cell, none retired, and no reading had its own variance."""
+    old, readings = arrays["readings"], np.zeros(len(arrays["readings"]), REPORTED)
+    readings[["layer", "agent", "cell", "value"]], readings["variance"] = old, np.nan
+    duties = np.full((len(arrays["counts"]) + 1, header["rules"]["num_agents"]), SERVING)
+    return header | {"rules": header["rules"] | {"collisions": "allow"}}, arrays | {
+        "readings": readings,
+        "duties": duties,
+    }

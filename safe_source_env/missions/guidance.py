@@ -7,16 +7,19 @@ import numpy as np
 from ..core.belief.cells import certified_near
 from ..core.jit.compiling import phase
 from ..core.state import Knowledge
-from ..policies.protocol import BatchPolicy, Policy, start
+from ..policies.protocol import BatchPolicy, Policy
 from ..support.arrays import Array
 from ..task.rules import Rules
-from ..team.actions import cells_after, cells_of
+from ..team.actions import among, cells_after
 from ..team.belief import Belief
-from ..team.observations import masks_of, observe
 from ..team.view import View
+from ..team.weights import weighed
 from .alarms import CONTRADICTION, STRANDED, Alarm
-from .archive import Report
-from .audit import FALSE_ALARMS, Auditor
+from .audit import FALSE_ALARMS, auditor_of
+from .pilot import Pilot
+from .reports import Report
+from .roster import Roster
+from .stuck import Watch
 
 
 class Guidance:
@@ -27,43 +30,52 @@ class Guidance:
     ) -> None:
         if rules.b.min() < 0 < rules.b.max():  # both sides of a bound certify, so none of δ is spare
             rules = dataclasses.replace(rules, delta=(1 - FALSE_ALARMS) * rules.delta)
-        self._belief, self._auditor = Belief(rules, starts), Auditor(rules, starts)
-        self._policy, self._seed, self._shield = policy, seed, shield
-        self._sent, self._venturing = starts, np.zeros(len(starts), bool)
+        self._belief = Belief(rules, starts)
+        self._auditor, self._watch = auditor_of(self._belief), Watch(rules)
+        self._roster, self._pilot = Roster(starts, rules.collisions == "block"), Pilot(policy, seed)
+        self._shield, self._sent, self._venturing = shield, starts, np.zeros(len(starts), bool)
 
     def take(self, report: Report) -> tuple[View, list[Alarm], Array]:
         """The new belief, this step's alarms, and each robot's next cell."""
-        belief, (positions, saved) = self._belief, report
-        strayed = ~_certified(belief.knowledge, positions)
-        readings = belief.listed(saved["layer"], saved["agent"], saved["cell"], saved["value"])
-        contradictions, sound = self._auditor.screen(positions, readings)
-        belief.forget(contradictions)
-        belief.end_step(positions, sound)
+        belief, roster, reported = self._belief, self._roster, report.readings
+        roster.hear(report)
+        strayed = report.heard & ~_certified(belief.knowledge, roster.positions)
+        readings = belief.listed(reported["layer"], reported["agent"], reported["cell"], reported["value"])
+        readings = weighed(belief.knowledge, readings, reported["variance"])
+        contradictions, sound = self._auditor.screen(readings)
+        belief.end_step(roster.positions, sound)
         view = belief.view()
+        pinned = self._decide(view)
 
         alarms = [
-            Alarm(view.step, CONTRADICTION, agent, (row, col))
-            for agent, row, col in contradictions[["agent", "row", "col"]].tolist()
+            Alarm(view.step, CONTRADICTION, agent, (row, col), cause)
+            for cause, refuted in contradictions.items()
+            for agent, row, col in refuted[["agent", "row", "col"]].tolist()
         ]
-        for agent in np.flatnonzero(strayed | view.stranded).tolist():
-            alarms.append(Alarm(view.step, STRANDED, agent, tuple(positions[agent].tolist())))
-        return view, alarms, self._decide(view).copy()
+        for agent in np.flatnonzero((strayed | view.stranded | pinned) & roster.serving).tolist():
+            cell = tuple(view.positions[agent].tolist())
+            alarms.append(Alarm(view.step, STRANDED, agent, cell, "the robot is not on certified ground"))
+        return view, alarms + self._watch.alarms(view, sound, roster.free), self._sent.copy()
 
-    def _decide(self, view: View) -> Array:
-        """Without the shield a policy may leave certified ground. A robot off it by mishap retreats."""
-        known, policy = view.knowledge, self._policy
-        if view.step == 0:
-            start(policy, view, np.random.default_rng(self._seed))
-        wanted = (
-            policy.act(view)
-            if isinstance(policy, Policy)
-            else cells_of(view, policy(observe(view), masks_of(view)))
-        )
-        by_choice = self._venturing & (view.positions == self._sent).all(axis=1)
-        shielded = self._shield | ~(by_choice | _certified(known, view.positions))
-        self._sent = cells_after(view, wanted, shielded)
-        self._venturing = ~shielded & ~_certified(known, self._sent)
-        return self._sent
+    def _decide(self, whole: View) -> Array:
+        """Choose the orders. Returns who must stay on ground that is not certified.
+
+        Without the shield a policy may leave certified ground. A robot off it by mishap retreats.
+        """
+        known, roster, here = whole.knowledge, self._roster, whole.positions
+        by_choice = self._venturing & (here == self._sent).all(axis=1)
+        shielded = self._shield | ~(by_choice | _certified(known, here))
+        self._sent, agents = here.copy(), np.flatnonzero(roster.planned)
+        if len(agents):
+            obstacles = roster.cells_in_the_way(~roster.planned)
+            view, wanted = self._pilot.plan(whole, agents, obstacles[~among(obstacles, here[agents])])
+            held, barred = ~roster.free[agents], roster.cells_in_the_way(~roster.free)
+            self._sent[agents] = cells_after(view, wanted, shielded[agents], held, barred)
+        roster.send(self._sent)
+        exposed = ~_certified(known, self._sent)
+        self._venturing = exposed & ~shielded
+        pinned: Array = exposed & shielded & (self._sent == here).all(axis=1)
+        return pinned
 
 
 def _certified(known: Knowledge, cells: Array) -> Array:

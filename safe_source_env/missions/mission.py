@@ -2,35 +2,36 @@
 
 import os
 import threading
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..core.state import FIELD
+from ..fields.grid import Grid
 from ..policies.lookup import policy_names
-from ..policies.protocol import prepare
+from ..policies.needs import fitted
+from ..policies.protocol import needs_of, prepare
 from ..support import checks
 from ..support.arrays import Array
 from ..task.rules import Rules
-from ..team.belief import as_readings
 from ..team.estimates import Source, sources_in
 from ..team.view import View
-from . import archive
+from . import archive, geotiff
 from .alarms import Alarm
-from .archive import SAVED_READING, Report
 from .guidance import Guidance
+from .reports import RECOVERED, RETIRED, SERVING, Positions, Readings, Report, rechecked, report_of
 
-Readings = Sequence[tuple[ArrayLike, ArrayLike] | None]  # for each agent: (cells, values), or None
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class _Progress(NamedTuple):
-    """The steps that have happened. A step happens when this is replaced, which nothing can interrupt."""
+    """What has happened. Something happens when this is replaced, which nothing can interrupt."""
 
-    steps: int
-    view: View | None
-    alarm_kinds: frozenset[str]
+    duties: Array
+    steps: int = 0
+    alarms: int = 0
+    alarm_kinds: frozenset[str] = frozenset()
+    view: View | None = None
 
 
 class Mission:
@@ -43,12 +44,19 @@ class Mission:
     def __init__(self, rules: Rules, policy: Any = "frontier", *, seed: int = 0, shield: bool = True) -> None:
         if not isinstance(rules, Rules):
             raise TypeError(f"rules must be a Rules, not {rules!r:.60}")
+        if rules.has_radio:
+            raise ValueError(
+                "a mission keeps one belief, from all the reports that reach it, so it cannot follow a "
+                "radio_range; leave that out, and give None as the position of a robot that is out of touch"
+            )
         self._rules, self._seed = rules, checks.integer("seed", seed, 0)
         self._shield = checks.flag("shield", shield)
         self._name = policy if isinstance(policy, str) else None
         self._policy = prepare(policy, None, rules.num_agents)
-        self._log: list[tuple[Report, list[Alarm]]] = []  # it may hold one step more than has happened
-        self._progress = _Progress(0, None, frozenset())
+        self._fitted_rules = fitted(rules, needs_of(self._policy, rules))
+        self._reports: list[Report] = []  # these two may hold one step more than has happened
+        self._alarms: list[Alarm] = []
+        self._progress = _Progress(np.full(rules.num_agents, SERVING, np.int8))
         self._guidance: Guidance | None = None
         self._stepping = threading.Lock()
 
@@ -62,15 +70,34 @@ class Mission:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _stepping=threading.Lock())
 
-    def step(self, positions: ArrayLike, readings: Readings, hazard: Readings | None = None) -> Array:
+    def step(self, positions: Positions, readings: Readings, hazard: Readings | None = None) -> Array:
         """Report where the agents stand and what each has read since the last step. Returns their next cells.
 
-        An agent's readings are its cells, shaped (n, 2), and n values. A NaN value, or None for the agent,
-        is a gap. A step that raises, for any reason, has not happened.
+        An agent's readings are its cells, shaped (n, 2), n values and, if they differ from the declared
+        one, their variances. A NaN value, or None for the agent, is a gap. An agent whose position is None
+        was not heard, and is told to stay. A step that raises, for any reason, has not happened.
         """
-        report = self._checked(positions, readings, hazard)
         with self._stepping:
+            report = report_of(self._rules, positions, readings, hazard, self._progress.duties)
             return self._take(report, logged=True)
+
+    def retire(self, agent: int, *, recovered: bool = False) -> None:
+        """Take a robot out for good, so that the others share out its work.
+
+        It keeps its place in every list, and is told to stay. If collisions are blocked, the others keep
+        off its cell until it is retired as `recovered`.
+        """
+        agent = checks.integer("agent", agent, 0, self._rules.num_agents - 1)
+        duty = RECOVERED if checks.flag("recovered", recovered) else RETIRED
+        with self._stepping:
+            duties = self._progress.duties.copy()
+            duties[agent] = max(duties[agent], duty)
+            self._progress = self._progress._replace(duties=duties)
+
+    @property
+    def retired(self) -> list[int]:
+        agents: list[int] = np.flatnonzero(self._progress.duties != SERVING).tolist()
+        return agents
 
     @property
     def view(self) -> View:
@@ -92,12 +119,28 @@ class Mission:
     @property
     def alarms(self) -> list[Alarm]:
         """What has gone wrong, in order."""
-        return [alarm for _, alarms in self._history() for alarm in alarms]
+        return self._alarms[: self._progress.alarms]
+
+    def draw(self, grid: Grid | None = None) -> "Figure":
+        """A picture of the mean, the certified cells and the robots; with a grid, in its coordinates."""
+        from ..rendering.chart import draw_chart
+
+        view = self.view
+        reports = self._reports[: view.step + 1]
+        tracks = np.array([np.where(report.heard[:, None], report.positions, np.nan) for report in reports])
+        return draw_chart(view, tracks, self.retired, None if grid is None else self._fitting(grid))
+
+    def export(self, path: str | os.PathLike[str], grid: Grid) -> None:
+        """Write the mean and the certified map as the bands of a GeoTIFF. It needs the `geo` extra."""
+        geotiff.write(path, geotiff.bands_of(self.view), self._fitting(grid))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rules and every reading, from any thread. A crash leaves any older file whole."""
-        reports = [report for report, _ in self._history()]
-        archive.write(path, archive.Saved(self._rules, self._name, self._seed, self._shield, reports))
+        progress = self._progress
+        reports = self._reports[: progress.steps]
+        archive.write(
+            path, archive.Saved(self._rules, self._name, self._seed, self._shield, reports, progress.duties)
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], policy: Any = None) -> "Mission":
@@ -111,74 +154,43 @@ class Mission:
         mission = cls(
             saved.rules, saved.policy if policy is None else policy, seed=saved.seed, shield=saved.shield
         )
-        for report in saved.reports:
-            mission._take(mission._rechecked(report, path), logged=False)
+        try:
+            reports = [rechecked(saved.rules, report) for report in saved.reports]
+        except ValueError as error:
+            raise ValueError(f"{path} is damaged: {error}") from error
+        for report in reports:
+            mission._take(report, logged=False)
+        mission._progress = mission._progress._replace(duties=saved.duties)
         return mission
 
-    def _history(self) -> list[tuple[Report, list[Alarm]]]:
-        return self._log[: self._progress.steps]
-
     def _take(self, report: Report, *, logged: bool) -> Array:
-        steps, _, kinds = self._progress
+        _, steps, count, kinds, _ = self._progress
         guidance, self._guidance = self._guidance, None
         if guidance is None:  # at the first step, and after one that failed half way
-            reports = [past for past, _ in self._history()]
-            guidance = Guidance(
-                self._rules, [*reports, report][0].positions, self._policy, self._seed, self._shield
-            )
-            for past in reports:
-                guidance.take(past)
+            guidance = self._replayed(self._reports[:steps], self._reports[0] if steps else report)
         view, alarms, cells = guidance.take(report)
         for alarm in alarms:
             if logged and alarm.kind not in kinds:
                 alarm.log()
             kinds |= {alarm.kind}
-        self._log[steps:] = [(report, alarms)]
-        self._progress, self._guidance = _Progress(steps + 1, view, kinds), guidance
+        self._reports[steps:], self._alarms[count:] = [report], alarms
+        self._progress = _Progress(report.duties, steps + 1, count + len(alarms), kinds, view)
+        self._guidance = guidance
         return cells
 
-    def _checked(self, positions: ArrayLike, readings: Readings, hazard: Readings | None) -> Report:
-        cells = checks.open_cells("positions", positions, self._rules.walls, self._rules.num_agents)
-        rows = [self._checked_layer(FIELD, readings)]
-        if hazard is not None:
-            rows.append(self._checked_layer(self._rules.layer(hazard=True), hazard))
-        return Report(cells.copy(), np.concatenate(rows))
-
-    def _checked_layer(self, layer: int, readings: Readings) -> Array:
-        rules = self._rules
-        if len(readings) != rules.num_agents:
+    def _replayed(self, reports: list[Report], first: Report) -> Guidance:
+        if not first.heard.all():
             raise ValueError(
-                f"readings need an entry for each of {rules.num_agents} agents, not {len(readings)}"
+                f"the first step needs every robot's start, but agent_{first.heard.argmin()} has None"
             )
-        parts = [np.zeros(0, SAVED_READING)]
-        for agent, entry in enumerate(readings):
-            if entry is None:
-                continue
-            if len(entry) != 2:
-                raise ValueError(f"the readings of agent_{agent} must be a pair, (cells, values), or None")
-            cells, values = (checks.as_array(f"the readings of agent_{agent}", part) for part in entry)
-            if cells.size + values.size:
-                # A sensor may well report on a wall; such readings are dropped, as gaps are.
-                cells = checks.open_cells(
-                    f"the cells of agent_{agent}", cells, np.broadcast_to(False, rules.shape)
-                )
-                part = np.zeros(len(cells), SAVED_READING)
-                part["layer"], part["agent"], part["cell"] = layer, agent, cells
-                part["value"] = as_readings(rules, values, (len(cells),))
-                parts.append(part[~np.isnan(part["value"]) & ~rules.walls[cells[:, 0], cells[:, 1]]])
-        return np.concatenate(parts)
+        guidance = Guidance(self._fitted_rules, first.positions, self._policy, self._seed, self._shield)
+        for report in reports:
+            guidance.take(report)
+        return guidance
 
-    def _rechecked(self, report: Report, path: object) -> Report:
-        """Kernels check no bounds, and a file may have been edited."""
-        rules, readings = self._rules, report.readings
-        try:
-            checks.open_cells("cells", readings["cell"], rules.walls)
-            as_readings(rules, readings["value"], readings.shape)
-            np.ravel_multi_index(
-                (readings["layer"], readings["agent"]), (len(rules.layers), rules.num_agents)
-            )
-            return Report(
-                checks.open_cells("positions", report.positions, rules.walls, rules.num_agents), readings
-            )
-        except ValueError as error:
-            raise ValueError(f"{path} is damaged: {error}") from error
+    def _fitting(self, grid: Grid) -> Grid:
+        if not isinstance(grid, Grid):
+            raise TypeError(f"grid must be a Grid, which places the cells on a map, not {grid!r:.60}")
+        if grid.shape != self._rules.shape:
+            raise ValueError(f"the grid has shape {grid.shape}, but the mission has {self._rules.shape}")
+        return grid

@@ -51,12 +51,17 @@ def _aimed_at(view: View, actions: Array) -> Array:
     return cells
 
 
-def cells_after(view: View, cells: ArrayLike, shielded: Array) -> Array:
-    """Where the agents end if they make for these cells, by the environment's own rules."""
+def cells_after(view: View, cells: ArrayLike, shielded: Array, held: Array, barred: Array) -> Array:
+    """Where the agents end if they make for these cells, by the environment's own rules.
+
+    Those that are `held` stay, as do those that would enter one of the `barred` cells.
+    """
     known, actions = view.knowledge, np.empty(view.rules.num_agents, np.int64)
     fill_actions(known, cells, actions, MOTIONS[view.rules.moves].find_actions)
     ends = _aimed_at(view, actions)
     _go_to_each(known, known.agents.copy(), ends, shielded)
+    stays = held | among(ends, barred)
+    ends[stays] = view.positions[stays]
     return _unblocked(view, ends) if view.rules.collisions == "block" else ends
 
 
@@ -65,6 +70,12 @@ def _unblocked(view: View, ends: Array) -> Array:
         np.ravel_multi_index(tuple(cells.T), view.rules.shape) for cells in (view.positions, ends)
     )
     return np.where(_held_among(origins, targets)[:, None], view.positions, ends)
+
+
+def among(cells: Array, others: Array) -> Array:
+    """Which of the cells are among the others. Both are shaped (n, 2)."""
+    found: Array = (cells[:, None] == others).all(axis=2).any(axis=1)
+    return found
 
 
 @phase

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import safe_source_env as sse
+from missions.surveys import kinds, sense, stay
 
 SMALL = {"shape": (3, 3), "num_agents": 1, "b": -1, "c": -50, "radii": 1, "variances": 1, "scale": 100}
 EVERY_CELL = np.argwhere(np.ones((3, 3)))
@@ -14,17 +15,12 @@ def east(observations, masks):
     return [5]
 
 
-def stay(observations, masks):
-    return [4] * len(masks)
+def facts(mission):
+    return [alarm[:4] for alarm in mission.alarms]
 
 
-def kinds(mission):
-    return [alarm.kind for alarm in mission.alarms]
-
-
-def sound(depth, position, rng, radius=2):
-    cells = np.argwhere(radius >= np.abs(np.indices(depth.shape).T - position).max(axis=2).T)
-    return cells, depth[tuple(cells.T)] + rng.normal(0, 0.2, len(cells))
+def sound(depth, position, rng):
+    return sense(depth, position, rng, 2, 0.2)
 
 
 def boat(policy, **options):
@@ -40,7 +36,7 @@ def test_a_certificate_falls_with_the_first_reading_that_disproves_it(caplog):
         assert mission.step([(1, 1)], [([(1, 2)], [500])]).tolist() == [[1, 1]]
     assert mission.certified.sum() == 8
     assert mission.view.mean[1, 2] == 500
-    assert mission.alarms == [(1, "contradiction", 0, (1, 2))]
+    assert facts(mission) == [(1, "contradiction", 0, (1, 2))]
     assert ["contradiction" in record.message for record in caplog.records] == [True]
 
 
@@ -51,14 +47,14 @@ def test_one_dropout_certifies_nothing_for_long(per_step):
     orders = [mission.step([(1, 1)], [([(1, 2)] * per_step, step)]).tolist() for step in values]
     assert orders[len(orders) > 1 :] == [[[1, 1]]] * max(len(orders) - 1, 1)
     assert mission.view.std[1, 2] == pytest.approx(199**-0.5)
-    assert kinds(mission) == ["contradiction"]
+    assert kinds(mission).count("contradiction") == 1
 
 
 def test_a_slow_drift_is_caught_by_the_bounds_though_no_reading_stands_out():
     mission = sse.Mission(sse.Rules(**SMALL), stay)
     for value in np.r_[[48] * 50, [51] * 100]:
         mission.step([(1, 1)], [([(1, 2)], [value])])
-    assert kinds(mission) == ["contradiction"]
+    assert kinds(mission).count("contradiction") == 1
     assert not mission.certified[0, 1, 2]
 
 
@@ -77,7 +73,7 @@ def test_a_start_that_is_not_safe_loses_its_trust():
     readings[0] = 10
     assert mission.step([(1, 1)], [(EVERY_CELL, readings)]).tolist() == [[0, 0]]
     assert np.argwhere(mission.certified[0]).tolist() == [[0, 0]]
-    assert mission.alarms == [(0, "contradiction", 0, (1, 1))]
+    assert facts(mission) == [(0, "contradiction", 0, (1, 1))]
 
 
 def test_a_belief_too_withdraws_what_its_own_bounds_disprove():
@@ -97,7 +93,7 @@ def test_a_displaced_robot_is_led_back_to_certified_ground(policy):
         columns.append(position[1])
     assert columns[:4] == [23, 22, 21, 20]
     assert max(columns[4:]) <= 20
-    assert mission.alarms[0] == (1, "stranded", 0, (10, 24))
+    assert facts(mission)[0] == (1, "stranded", 0, (10, 24))
     assert kinds(mission) == ["stranded"] * 4
 
 

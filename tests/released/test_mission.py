@@ -15,6 +15,7 @@ def test_it_opens_whole_and_goes_on(tmp_path):
     for loaded in (mission, sse.Mission.load(tmp_path / "again.npz")):
         view = loaded.view
         assert (view.step, loaded.seed, loaded.alarms, view.rules.min_prominence) == (24, 5, [], 1.0)
+        assert loaded.rules.collisions == "allow"
         np.testing.assert_allclose([view.mean, view.std, view.hazard.mean], then["maps"], rtol=1e-12)
         np.testing.assert_equal((view.positions, view.certified), (then["positions"], then["certified"]))
         assert [source.cell for source in loaded.sources] == list(map(tuple, then["sources"]))
