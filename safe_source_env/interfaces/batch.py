@@ -88,7 +88,7 @@ class BatchEnv(BatchShell):
         if self.render_mode:
             self._follow()
         return (
-            self._shaped(observations, masks),
+            self._shaped(observations, masks) if self._shows_masks else observations.reshape(self._shape),
             scores[REWARD],
             terminated,
             truncated,
