@@ -15,6 +15,7 @@ from safe_source_env.rendering.cells import source_cells
 from safe_source_env.task.scenario import moves
 
 UNSAFE, UNSAFE_AT_TIMES, TRACK = "#D55E00", "#F6C3A0", "#FF3DB5"
+COLUMNS = 6
 RANGE = {"color": "white", "linestyle": "--", "linewidth": 0.8}
 
 
@@ -23,7 +24,7 @@ def draw_scenario(axes: Axes, name: str) -> None:
     env.reset(seed=2)
     truth = env.truth()
     views = [env.view(agent=agent) for agent in range(env.num_agents)]
-    draw_frame(axes, views, truth, show="field", links=env.engine.links(0))
+    draw_frame(axes, views, truth, show="field")
     if reach := truth.scenario.radio_range:
         for row, col in views[0].positions:
             axes.add_patch(Circle((col, row), reach, fill=False, **RANGE))
@@ -40,19 +41,15 @@ def draw_scenario(axes: Axes, name: str) -> None:
 
 if __name__ == "__main__":
     names = sse.scenario_names()
-    rows = len(names) // 5 + 1  # with room for the key
-    figure = Figure((12, 2.6 * rows), layout="constrained")
-    panels = list(figure.subplots(rows, 5).flat)
+    rows = len(names) // COLUMNS + 1  # with room for the key
+    figure = Figure((2.3 * COLUMNS, 2.5 * rows), layout="constrained")
+    panels = list(figure.subplots(rows, COLUMNS).flat)
     for index, name in enumerate(names):
         draw_scenario(panels[index], name)
     for axes in panels[len(names) :]:
         axes.set_axis_off()
     key = [
-        *(
-            handle
-            for handle in legend_handles(radio=True)
-            if handle.get_label() in ("agent", "source", "radio link")
-        ),
+        *(handle for handle in legend_handles() if handle.get_label() in ("agent", "source")),
         Line2D([], [], color=TRACK, marker=".", linestyle="none", label="source at a later step"),
         Line2D([], [], **RANGE | {"color": "black"}, label="radio range"),
         Patch(color=UNSAFE, label="unsafe for some agent"),
