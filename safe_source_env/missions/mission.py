@@ -8,8 +8,7 @@ import numpy as np
 
 from ..fields.grid import Grid
 from ..policies.lookup import policy_names
-from ..policies.needs import fitted
-from ..policies.protocol import needs_of, prepare
+from ..policies.protocol import prepare
 from ..support import checks
 from ..support.arrays import Array
 from ..task.rules import Rules
@@ -53,7 +52,6 @@ class Mission:
         self._shield = checks.flag("shield", shield)
         self._name = policy if isinstance(policy, str) else None
         self._policy = prepare(policy, None, rules.num_agents)
-        self._fitted_rules = fitted(rules, needs_of(self._policy, rules))
         self._reports: list[Report] = []  # these two may hold one step more than has happened
         self._alarms: list[Alarm] = []
         self._progress = _Progress(np.full(rules.num_agents, SERVING, np.int8))
@@ -183,7 +181,7 @@ class Mission:
             raise ValueError(
                 f"the first step needs every robot's start, but agent_{first.heard.argmin()} has None"
             )
-        guidance = Guidance(self._fitted_rules, first.positions, self._policy, self._seed, self._shield)
+        guidance = Guidance(self._rules, first.positions, self._policy, self._seed, self._shield)
         for report in reports:
             guidance.take(report)
         return guidance

@@ -86,13 +86,3 @@ def test_a_damaged_file_is_named(tmp_path, kept):
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(ValueError, match=r"m\.npz is not a saved mission"):
         sse.Mission.load(path)
-
-
-def test_a_policy_gets_the_observation_that_it_needs():
-    def stay(observations, masks):
-        shapes.append(observations.shape[-2:])
-        return [4, 4]
-
-    stay.needs, shapes = {"observation": "map"}, []
-    sse.Mission(RULES, stay).step(STARTS, [None, None])
-    assert shapes == [RULES.shape]
