@@ -19,6 +19,8 @@ CASES = [
     ("peaks-v0", {"mask_in_observation": True}),
     ("paper-v0", {"mask_in_observation": True}),
     ("peaks-v0", {"levels": 5}),
+    ("peaks-v0", {"moves": "glide"}),
+    ("peaks-v0", {"moves": "glide", "mask_in_observation": True}),
 ]
 every_id = pytest.mark.parametrize(
     ("env_id", "settings"),
