@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -154,6 +154,12 @@ class MixedBatchEnv(BatchEnv):
         return self.engine.last_indices
 
 
+@overload
+def batch_env(
+    scenario: list[Any] | tuple[str | Scenario, ...], num_envs: int = ..., **settings: Any
+) -> MixedBatchEnv: ...
+@overload
+def batch_env(scenario: Scenarios = ..., num_envs: int = ..., **settings: Any) -> BatchEnv: ...
 def batch_env(scenario: Scenarios = DEFAULT, num_envs: int = 1, **settings: Any) -> BatchEnv:
     """A batch of environments that one call steps, with any settings changed. A list makes a mixture."""
     if isinstance(scenario, Sequence) and not isinstance(scenario, str):

@@ -175,6 +175,21 @@ def test_a_fault_is_named_and_leaves_the_environment_usable(bad, error, message)
     np.testing.assert_equal(play(batch), play(fresh))
 
 
+def test_a_vector_whose_autoreset_failed_asks_for_a_reset():
+    generator = Recorded(hill)
+    vector = gymnasium.make_vec("safe_source/peaks-v0", 2, field=generator, max_cycles=1, **UNITS)
+    vector.reset(seed=0)
+    vector.step(stay := np.full((2, 3), 4))
+    generator.function = fails
+    with pytest.raises(KeyError):
+        vector.step(stay)
+    generator.function = hill
+    with pytest.raises(sse.ResetNeededError):
+        vector.step(stay)
+    vector.reset()
+    assert vector.step(stay)[3].all()
+
+
 def test_a_fault_names_its_level_and_the_next_reset_goes_on_to_another():
     env = sse.parallel_env(field=lambda rng: hill(rng) if rng.random() > 0.5 else fails(rng), **UNITS)
     notes = []
