@@ -106,7 +106,8 @@ class Function(Supplied, name="function", paint=paint_given):
         return (self.sample,)
 
     def draw(self, key: int, limits: Limits) -> Array:
-        return self.checked(self.function(np.random.Generator(np.random.PCG64(_Key(key)))), limits)
+        bits = np.random.PCG64(_Key(key))  # type: ignore[arg-type]
+        return self.checked(self.function(np.random.Generator(bits)), limits)
 
     def checked(self, field: Any, limits: Limits) -> Array:
         """A private copy, as frames. The slow checks run only on what is unusual, or to name a fault."""
