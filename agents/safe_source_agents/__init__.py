@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from safe_source_env import Scenario
+from safe_source_env.interfaces.batch import Scenarios
 from safe_source_env.support.extras import require
 from safe_source_env.task.catalog import DEFAULT
 
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 __all__ = ["make_vec_env"]
 
 
-def make_vec_env(scenario: str | Scenario = DEFAULT, num_envs: int = 1, **settings: Any) -> "AgentVecEnv":
-    """A Stable-Baselines3 `VecEnv` with a slot for each agent of `num_envs` teams."""
+def make_vec_env(scenario: Scenarios = DEFAULT, num_envs: int = 1, **settings: Any) -> "AgentVecEnv":
+    """A Stable-Baselines3 `VecEnv` with a slot for each agent of `num_envs` teams. A list makes a mixture."""
     require("stable_baselines3", "train")
     from .vec_env import AgentVecEnv
 

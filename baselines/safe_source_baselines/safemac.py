@@ -34,7 +34,7 @@ from .planning.routes import UNREACHABLE, fill_delays, fill_distances, lay_route
 from .planning.staleness import fill_usable
 from .planning.tuning import Tuned
 
-REFIT_STEPS = {"walk": 4, "jump": 2}
+REFIT_STEPS = {"walk": 4, "glide": 4, "jump": 2}
 PRIOR_HEIGHT = 0.3  # the field's prior mean, in units of scale above the background
 VALUE_KERNEL = (6.0, 0.02)  # the length and roughness of the model that goals are chosen by
 _VALUE, _CONSTRAINT = 0, 1

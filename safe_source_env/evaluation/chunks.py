@@ -56,7 +56,7 @@ class Chunk:
         return dataclasses.replace(self, episodes=episodes)
 
     def seeds(self, episodes: list[int]) -> list[int]:
-        return episode_seeds(self.seed, episodes, self.split)
+        return episode_seeds(self.seed, episodes, self.split, self.named.scenario.levels)
 
 
 def chunk_size(scenario: Scenario) -> int:

@@ -51,8 +51,8 @@ def evaluate(
     The policy is a name or file, a `Policy`, a model with `predict`, or a function of (observations, masks).
     The same `seed` and `split` ("test", "tune" or "train") give every policy the same levels.
     """
-    seeds = episode_seeds(seed, range(integer("episodes", episodes, 1)), split)
     task = get_scenario(scenario, **settings)
+    seeds = episode_seeds(seed, range(integer("episodes", episodes, 1)), split, task.levels)
     scenario_id = versioned_name(scenario) if isinstance(scenario, str) else None
     return run_episodes(prepare(policy, scenario_id, task.num_agents), task, seeds)
 

@@ -41,8 +41,18 @@ def batch_seeds(seed: Any, count: int) -> list[int]:
     return [level_seed(seed), *training_seeds(int(seed), count)[1:]]
 
 
-def episode_seeds(seed: int, episodes: Iterable[int], split: str = "test") -> list[int]:
-    """The levels of the given episodes of a run. They are distinct, and the same however many are run."""
+def episode_seeds(
+    seed: int, episodes: Iterable[int], split: str = "test", levels: int | tuple[int, ...] | None = None
+) -> list[int]:
+    """The levels of the given episodes of a run. They are distinct, and the same however many are run.
+
+    A scenario's set of `levels` is its training split.
+    """
+    if split == "train" and levels:
+        listed, episodes = range(levels) if isinstance(levels, int) else levels, list(episodes)
+        if max(episodes, default=0) >= len(listed):
+            raise ValueError(f"there are {len(listed):,} training levels, so run at most that many episodes")
+        return [listed[episode] for episode in episodes]
     base = SPLITS.index(choice("split", split, SPLITS)) * _SPLIT_SIZE
     [first] = training_seeds(integer("seed", seed, 0), 1)
     return [base + (first + int(episode)) % _SPLIT_SIZE for episode in episodes]

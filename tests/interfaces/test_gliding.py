@@ -110,8 +110,11 @@ def test_a_shielded_glider_never_enters_an_uncertified_cell(name):
     assert stopped > 200
 
 
-def test_a_planner_glides_as_it_walks():
-    walks, glides = (sse.evaluate("frontier", "peaks", 2, split="tune", moves=m) for m in ("walk", "glide"))
+@pytest.mark.parametrize(
+    ("policy", "name"), [("frontier", "peaks"), ("safemac", "peaks"), ("safesearch", "ceiling")]
+)
+def test_a_planner_glides_as_it_walks(policy, name):
+    walks, glides = (sse.evaluate(policy, name, 2, split="tune", moves=m) for m in ("walk", "glide"))
     assert glides.episodes.equals(walks.episodes)
 
 

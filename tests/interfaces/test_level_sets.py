@@ -93,6 +93,17 @@ def test_a_set_is_plain_data(levels):
     assert sse.Scenario(**json.loads(described)).levels == (1, 2, 3)
 
 
+def test_evaluate_plays_the_set_only_as_the_training_split():
+    def seeds(split, episodes=2, levels=(9, 4)):
+        results = sse.evaluate("climber", "peaks", episodes, split=split, levels=levels, max_cycles=1)
+        return results.episodes.seed.tolist()
+
+    assert (seeds("train"), seeds("train", levels=5)) == ([9, 4], [0, 1])
+    assert seeds("tune") == seeds("tune", levels=None)
+    with pytest.raises(ValueError, match="2 training levels"):
+        seeds("train", 3)
+
+
 def test_a_noise_seed_changes_the_noise_alone():
     env, seen = sse.parallel_env(), []
     for options in (None, {"noise_seed": 0}, {"noise_seed": 1}, {"noise_seed": 1}):

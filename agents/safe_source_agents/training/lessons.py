@@ -67,7 +67,7 @@ class Lessons(VecEnvWrapper):
         self._reward_scale, self._masked = 1 - discount, masked  # so that values stay near 1
 
     def reset(self) -> Array:
-        self._observations, self.advice = self.venv.reset(), []
+        self._observations, self.advice = np.asarray(self.venv.reset()), []
         batch = self.venv.batch
         self._most = np.array([_most_value(batch.truth(team)) for team in range(batch.num_envs)])
         if self.teacher:

@@ -42,7 +42,10 @@ def tuned_settings(policy: str, scenario_id: str | None, rules: Rules) -> dict[s
 
 def kind_of(rules: Rules) -> dict[str, str]:
     """What a task must share with a scenario to take its parameters."""
-    kind: dict[str, str] = {"moves": rules.moves, "objective": rules.objective}
+    kind: dict[str, str] = {
+        "moves": "jump" if rules.moves == "jump" else "walk",
+        "objective": rules.objective,
+    }
     if rules.certificates_expire:
         return kind | {"drifts": "both" if rules.drift else "safety"}
     return kind | {"drifts": "value"} if rules.drift else kind
