@@ -2,6 +2,9 @@
 
 A way's *loss* is what the agent earns less on it than at its end, waits for proofs included. An agent takes
 the certified move that leaves the least loss, so it gains from each proof that comes early.
+
+Under radio all copies must agree on who takes which source. So they share the sources out by what all of them
+know: at first by the truth and the starts alone, and later only at steps when the whole team is in touch.
 """
 
 import heapq
@@ -20,24 +23,23 @@ from safe_source_env.kernels import (
     agents_of,
     assign,
     cell_of,
-    fill_certified,
     grid_of,
     kernel,
-    means_of,
+    last_heard,
     no_options,
     offer,
-    safety_layer,
     span,
     team_of,
-    weights_of,
 )
 
 from ..planning.matching import label_count
+from ..planning.owning import all_staying, own_agents
 from .informed import guard_of, values_of
 from .moves import best_move, certified_moves
-from .proof import highest_provable, margin_of, proof_widths, readings_to_prove, steps_to_enter
+from .proof import highest_provable
+from .waits import Waits, quickest_entries, steps_left, steps_to_move, waits_of
 
-_BYTES_PER_CELL = 16  # for each agent
+_BYTES_PER_CELL = 8  # for each agent
 _PLAN_LIFE = 0.25  # of the steps so far
 _LEAST_LOSS = 1e-6  # of a step, as a share of the goal's value, so that every way leads on
 
@@ -57,36 +59,56 @@ class Approach:
         self._ground = _Ground(values_of(truth, rules), truth.labels.flatten(), guard_of(truth))
         self._homes = np.full(rules.num_agents, NOBODY)  # each agent's source
         self._prospects = np.empty((rules.num_agents, rules.walls.size))  # minus the loss from each cell on
-        self._plan_at, self._arrived = 0, False
+        self._plan_at, self._share_at, self._arrived = 0, 0, False
+        if view.agent is not None:
+            _share_out(view.knowledge, self._ground, self._homes, False)
 
     def next_cells(self, view: View) -> Array:
-        cells = np.empty((len(self._homes), 2), np.int64)
-        if view.step >= self._plan_at and not self._arrived:
-            self._plan(view)
-        on_course, self._arrived = _advance(view.knowledge, self._prospects, cells)
+        is_due = view.step >= self._plan_at and not self._arrived
+        if view.agent is not None and view.step >= self._share_at and _all_in_touch(view.knowledge):
+            self._share_at = _next_time(view)
+            self._plan(view, share_out=True)
+        elif is_due:
+            self._plan(view, share_out=view.agent is None)
+        cells, on_course, self._arrived = _advance(view.knowledge, self._prospects)
         if not on_course:
-            self._plan(view)
-            _advance(view.knowledge, self._prospects, cells)
+            self._plan(view, share_out=view.agent is None)
+            cells, _, _ = _advance(view.knowledge, self._prospects)
         return cells
 
-    def _plan(self, view: View) -> None:
-        _plan(view.knowledge, self._ground, self._homes, self._prospects)
-        self._plan_at = view.step + 1 + int(_PLAN_LIFE * view.step)
+    def _plan(self, view: View, share_out: bool) -> None:
+        if share_out:
+            _share_out(view.knowledge, self._ground, self._homes, True)
+        _plan_ways(view.knowledge, self._ground, self._homes, self._prospects)
+        self._plan_at = _next_time(view)
+
+
+def _next_time(view: View) -> int:
+    return view.step + 1 + int(_PLAN_LIFE * view.step)
 
 
 @Entry
-def _advance(known: Knowledge, prospects: Array, cells: Array) -> tuple[bool, bool]:
-    """Write each agent's next cell. Returns whether all are on course, and whether all have arrived."""
-    cols, on_course, arrived = grid_of(known)[1], True, True
-    for index, agent in enumerate(agents_of(known)):
+def _all_in_touch(known: Knowledge) -> bool:
+    in_touch = True
+    for agent in agents_of(known):
+        in_touch &= last_heard(known, agent) == team_of(known).step
+    return in_touch
+
+
+@Entry
+def _advance(known: Knowledge, prospects: Array) -> tuple[Array, bool, bool]:
+    """Each agent's next cell, whether all are on course, and whether all have arrived."""
+    cells, cols, on_course, arrived = all_staying(known), grid_of(known)[1], True, True
+    for index in own_agents(known):
+        agent = agents_of(known)[index]
         moves = certified_moves(known, agent)
-        if not team_of(known).by_source:
+        if not team_of(known).by_source and team_of(known).owner == NOBODY:
             moves = _without(moves, cells[:index], cols)
         cell = best_move(moves, prospects[index], cell_of(known, agent))
         on_course &= prospects[index, cell] > -math.inf
         arrived &= prospects[index, cell] == 0
         cells[index, 0], cells[index, 1] = divmod(cell, cols)
-    return on_course, arrived
+    return cells, on_course, arrived
 
 
 @kernel
@@ -101,36 +123,24 @@ def _without(moves: Array, taken: Array, cols: int) -> Array:
 
 
 @Entry
-def _plan(known: Knowledge, ground: _Ground, homes: Array, prospects: Array) -> None:
-    agents, steps, options = agents_of(known), np.empty(prospects.shape), no_options(len(homes))
-    for index, agent in enumerate(agents):
-        _fill_entry_steps(known, agent, ground.guard, steps[index])
-        _offer_sources(known, agent, ground, _earnings(ground, homes, index), steps[index], options[index])
+def _share_out(known: Knowledge, ground: _Ground, homes: Array, informed: bool) -> None:
+    """Give each agent its source. Unless `informed`, no reading and no certificate has a say."""
+    options = no_options(len(homes))
+    for index, agent in enumerate(agents_of(known)):
+        waits, losses = waits_of(known, agent, ground.guard, informed), np.full(len(ground.guard), math.inf)
+        for cell in certified_moves(known, agent) if informed else np.full(1, cell_of(known, agent)):
+            losses[cell] = 0.0
+        _offer_sources(known, agent, ground, _earnings(ground, homes, index), waits, losses, options[index])
     for index, choice in enumerate(assign(options)):
         homes[index] = NOBODY if choice == NOBODY else options[index, choice].label
-    for index, agent in enumerate(agents):
-        earnings = _earnings(ground, homes, index)
-        _fill_prospects(known, agent, ground.labels, homes[index], earnings, steps[index], prospects[index])
 
 
-@kernel
-def _fill_entry_steps(known: Knowledge, agent: Record, guard: Array, steps: Array) -> None:
-    """The steps that it takes to enter each cell, with those spent on the rest of its proof."""
-    layer, widths, certified = safety_layer(known), proof_widths(known, agent), np.empty(len(guard), np.bool_)
-    means, weights, left = means_of(known, layer), weights_of(known, layer), _steps_left(known)
-    fill_certified(known, agent, certified)
-    for cell in range(len(guard)):
-        taken, margin = weights[cell] / agent.weight[layer], margin_of(known, agent, guard[cell])
-        needed = 0.0 if certified[cell] else readings_to_prove(widths, margin)
-        if taken > 0 and 0 < needed < math.inf:  # the error of the readings so far stays in the mean
-            error = margin_of(known, agent, means[cell]) - margin
-            needed = readings_to_prove(widths, margin + error * min(taken / needed, 1.0))
-        steps[cell] = steps_to_enter(known, agent, needed - taken) if needed - taken < left else math.inf
-
-
-@kernel
-def _steps_left(known: Knowledge) -> int:
-    return int(max(team_of(known).horizon - team_of(known).step, 1))
+@Entry
+def _plan_ways(known: Knowledge, ground: _Ground, homes: Array, prospects: Array) -> None:
+    for index in own_agents(known):
+        agent, earnings = agents_of(known)[index], _earnings(ground, homes, index)
+        waits = waits_of(known, agent, ground.guard, True)
+        _fill_prospects(known, agent, ground.labels, homes[index], earnings, waits, prospects[index])
 
 
 @kernel
@@ -146,14 +156,21 @@ def _earnings(ground: _Ground, homes: Array, index: int) -> Array:
 
 @kernel
 def _offer_sources(
-    known: Knowledge, agent: Record, ground: _Ground, earnings: Array, steps: Array, options: Array
+    known: Knowledge,
+    agent: Record,
+    ground: _Ground,
+    earnings: Array,
+    waits: Waits,
+    losses: Array,
+    options: Array,
 ) -> None:
-    """Offer each source at the most that the agent would earn in the rest of the episode by going there."""
-    top, losses = highest_provable(ground.values, steps), np.full(len(steps), math.inf)
-    for cell in certified_moves(known, agent):
-        losses[cell] = 0.0
-    delays = _spread(known, agent, _step_losses(top, earnings), steps, losses, NOBODY)
-    gains, left = np.zeros(label_count(ground.labels)), _steps_left(known)
+    """Offer each source at the most that the agent would earn in the rest of the episode by going there.
+
+    `losses` is 0 where its ways begin, and otherwise infinite.
+    """
+    top = highest_provable(ground.values, quickest_entries(known, agent, waits))
+    delays = _spread(known, agent, waits, _step_losses(top, earnings), losses, NOBODY)
+    gains, left = np.zeros(label_count(ground.labels)), steps_left(known)
     for cell, label in enumerate(ground.labels):
         if label != NOBODY and losses[cell] < math.inf and delays[cell] < left:
             on_the_way = top * delays[cell] - losses[cell]
@@ -164,18 +181,19 @@ def _offer_sources(
 
 @kernel
 def _fill_prospects(
-    known: Knowledge, agent: Record, labels: Array, home: int, earnings: Array, steps: Array, out: Array
+    known: Knowledge, agent: Record, labels: Array, home: int, earnings: Array, waits: Waits, out: Array
 ) -> None:
     """Minus the least loss from each cell to the agent's home. One with no home stays where it is."""
     at_home, losses = np.empty(len(out)), np.full(len(out), math.inf)
     for cell in range(len(out)):
         at_home[cell] = earnings[cell] if labels[cell] == home else 0.0
-    top, left, here = highest_provable(at_home, steps), _steps_left(known), cell_of(known, agent)
+    steps = quickest_entries(known, agent, waits)
+    top, left, here = highest_provable(at_home, steps), steps_left(known), cell_of(known, agent)
     for cell in range(len(out)):
         if at_home[cell] > 0 and steps[cell] < math.inf:
             losses[cell] = (top - at_home[cell]) * left
     if top > 0:
-        _spread(known, agent, steps, _step_losses(top, earnings), losses, here)
+        _spread(known, agent, waits, _step_losses(top, earnings), losses, here)
     else:
         losses[here] = 0.0
     for cell in range(len(out)):
@@ -192,27 +210,30 @@ def _step_losses(top: float, earnings: Array) -> Array:
 
 @kernel
 def _spread(
-    known: Knowledge, agent: Record, leaving: Array, entering: Array, losses: Array, end: int
+    known: Knowledge, agent: Record, waits: Waits, step_losses: Array, losses: Array, origin: int
 ) -> Array:
-    """Dijkstra's search from the finite `losses` until `end`. A move costs `leaving` times `entering`.
+    """Dijkstra's search from the finite `losses` along the ways that begin there.
 
-    Returns the sum of `entering` along the best way to each cell.
+    Given an `origin`, it goes back along the ways that end there instead, until it meets that cell. A move
+    loses its steps on the cell that it leaves. Returns the steps of the best way for each cell.
     """
-    (rows, cols), reach = grid_of(known), agent.radius if team_of(known).jumps else 1
+    (rows, cols), reach = grid_of(known), max(agent.radius, 1) if team_of(known).jumps else 1
     sums = np.zeros(len(losses))
     queue = [(losses[cell], cell) for cell in range(len(losses)) if losses[cell] < math.inf]
     heapq.heapify(queue)
     while queue:
         loss, cell = heapq.heappop(queue)
-        if cell == end:
+        if cell == origin:
             break
         if loss > losses[cell]:
             continue
         for row in span(cell // cols, reach, rows):
             for col in span(cell % cols, reach, cols):
                 other = row * cols + col
-                further = loss + leaving[cell] * entering[other]
+                left, entered = (cell, other) if origin == NOBODY else (other, cell)
+                steps = steps_to_move(known, waits, left, entered)
+                further = loss + steps * step_losses[left]
                 if further < losses[other]:
-                    losses[other], sums[other] = further, sums[cell] + entering[other]
+                    losses[other], sums[other] = further, sums[cell] + steps
                     heapq.heappush(queue, (further, other))
     return sums

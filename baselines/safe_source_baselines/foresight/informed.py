@@ -2,7 +2,7 @@
 
 import abc
 import threading
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -17,20 +17,23 @@ class Plan(Protocol):
         """The cell that each agent moves to, shaped (agents, 2)."""
 
 
-class Informed(Episodic[Plan]):
+AnyPlan = TypeVar("AnyPlan", bound=Plan)
+
+
+class Informed(Episodic[AnyPlan]):
     """A policy that sees the truth: in your own loop, call `reveal(env.truth())` before `reset`."""
 
     def __init__(self) -> None:
         self._truths: dict[int, Truth] = {}  # by thread, from `reveal` until `reset`
 
     @abc.abstractmethod
-    def plan(self, view: View, truth: Truth) -> Plan:
+    def plan(self, view: View, truth: Truth) -> AnyPlan:
         """A new episode's plan. The truth fits the view."""
 
     def reveal(self, truth: Truth) -> None:
         self._truths[threading.get_ident()] = truth
 
-    def start(self, view: View, rng: np.random.Generator) -> Plan:
+    def start(self, view: View, rng: np.random.Generator) -> AnyPlan:
         rules, truth = view.rules, self._truths.pop(threading.get_ident(), None)
         if truth is None or (len(truth.b), truth.field.shape) != (rules.num_agents, rules.shape):
             raise RuntimeError(
@@ -38,7 +41,7 @@ class Informed(Episodic[Plan]):
             )
         return self.plan(view, truth)
 
-    def choose(self, view: View, memory: Plan) -> Array:
+    def choose(self, view: View, memory: AnyPlan) -> Array:
         return memory.next_cells(view)
 
 

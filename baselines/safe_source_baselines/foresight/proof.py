@@ -8,9 +8,12 @@ from safe_source_env.kernels import (
     Array,
     Knowledge,
     Record,
+    bounds_for,
     half_width,
+    highest_beside,
     inline,
     kernel,
+    lowest_beside,
     safety_layer,
     team_of,
 )
@@ -20,20 +23,35 @@ _LUCK = 0.5  # standard deviations: a proof needs only the best bound so far, of
 
 
 @kernel
-def proof_widths(known: Knowledge, agent: Record) -> Array:
+def proof_widths(known: Knowledge, agent: Record, diagonal: int) -> Array:
     """The true margin that 1, 2, 3... readings in as many steps can prove, while more still help.
 
+    With a point sensor it is the margin at which a cell proves its straight, or its `diagonal`, neighbours.
     Under drift a mean lags by half of its readings, and the list ends at the width that can be kept up.
     """
     team, layer = team_of(known), safety_layer(known)
+    bar = limit = team.c / agent.b
+    if agent.radius == 0:
+        bar = highest_beside(team, limit, diagonal) if agent.b > 0 else lowest_beside(team, limit, diagonal)
     widths = np.empty(min(team.horizon + 1, _MOST_READINGS))
     for index in range(len(widths)):
         weight, lag = (index + 1) * agent.weight[layer], (1 + index / team.frame_steps) / 2
-        luck = _LUCK * team.noise[layer] / math.sqrt(weight)
-        widths[index] = max(half_width(known, layer, weight) - luck, 0.0) + lag * team.drift[layer]
+        widths[index] = _width_at(known, agent, bar, weight) + lag * team.drift[layer] + abs(bar - limit)
         if index and widths[index] >= widths[index - 1]:
             return widths[:index]
     return widths
+
+
+@inline
+def _width_at(known: Knowledge, agent: Record, bar: float, weight: float) -> float:
+    """How far on the safe side of `bar` a cell must lie for readings of this weight to show it, with luck."""
+    team, layer = team_of(known), safety_layer(known)
+    width, noise = half_width(known, layer, weight), team.noise[layer]
+    if team.counts:  # the mean whose one bound is the bar is the other bound of a mean at the bar
+        rate = max(bar, 0.0)
+        lower, upper = bounds_for(known, layer, rate, weight)
+        width, noise = upper - rate if agent.b > 0 else rate - lower, math.sqrt(rate)
+    return float(max(width - _LUCK * noise / math.sqrt(weight), 0.0))
 
 
 @inline
@@ -57,7 +75,7 @@ def readings_to_prove(widths: Array, margin: float) -> float:
 @inline
 def steps_to_enter(known: Knowledge, agent: Record, readings: float) -> float:
     """A walker reads `radius` cells of its way at once. A jumper leaps to the edge of its window instead."""
-    return max(1.0, readings if team_of(known).jumps else readings / agent.radius)
+    return max(1.0, readings if team_of(known).jumps else readings / max(agent.radius, 1))
 
 
 @inline

@@ -6,6 +6,7 @@ what its teammates' ways leave of every source. The order matters, so several ar
 """
 
 import math
+import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -42,10 +43,21 @@ class Timetable(NamedTuple):
     leaps: bool  # a step may end anywhere
 
 
-def timetable_for(
-    view: View, truth: Truth, tolls_of: Callable[[Array, Array], Array], leaps: bool
-) -> Timetable:
-    """`tolls_of` takes every frame's values and safety layer."""
+Tolls = Callable[[View, Truth, Array, Array], Array]  # the last two are every frame's values and safety layer
+
+_shared: weakref.WeakKeyDictionary[Truth, dict[object, Timetable]] = weakref.WeakKeyDictionary()
+
+
+def timetable_for(view: View, truth: Truth, tolls_of: Tolls, leaps: bool) -> Timetable:
+    """It depends on no reading, so under radio all copies of an oracle agree on it, and one makes it."""
+    made = {} if view.agent is None else _shared.setdefault(truth, {})
+    key = tolls_of, leaps, view.step, view.positions.tobytes()
+    if key not in made:
+        made[key] = _new_timetable(view, truth, tolls_of, leaps)
+    return made[key]
+
+
+def _new_timetable(view: View, truth: Truth, tolls_of: Tolls, leaps: bool) -> Timetable:
     rules = view.rules
     steps = (rules.num_agents, rules.horizon)
     rules.require_team_maps(4 * rules.horizon + _BYTES_PER_FRAME * (rules.horizon // rules.frame_steps + 1))
@@ -54,7 +66,7 @@ def timetable_for(
     timetable = Timetable(
         values,
         labels=np.array([frame.labels.ravel() for frame in truth.frames]),
-        tolls=tolls_of(values, np.array([guard_of(frame) for frame in truth.frames])),
+        tolls=tolls_of(view, truth, values, np.array([guard_of(frame) for frame in truth.frames])),
         prospects=np.empty((*steps, rules.walls.size), np.float32),
         ways=np.full(steps, NOBODY),
         leaps=leaps,

@@ -32,12 +32,14 @@ from safe_source_env.kernels import (
     team_of,
 )
 
+from .owning import own_agents
+
 NO_WAY_OUT = -1
 FOREVER = 1 << 30
 
 
 def keep_ways_out(view: View, cells: Array, reserve: float) -> Array:
-    """The team's next cells, shaped (agents, 2), each replaced if it has no way out."""
+    """The team's next cells, shaped (agents, 2). Each that will be used is replaced if it has no way out."""
     return _keep_ways_out(view.knowledge, cells, float(reserve)) if view.rules.certificates_expire else cells
 
 
@@ -55,9 +57,11 @@ def _deadlines(known: Knowledge, index: int, reserve: float) -> Array:
 
 @Entry
 def _keep_ways_out(known: Knowledge, cells: Array, reserve: float) -> Array:
-    kept, cols = np.empty((len(cells), 2), np.int64), grid_of(known)[1]
-    for index, agent in enumerate(agents_of(known)):
-        cell = _keep_way_out(known, agent, cells[index, 0] * cols + cells[index, 1], reserve)
+    kept, cols = cells.copy(), grid_of(known)[1]
+    for index in own_agents(known):
+        cell = _keep_way_out(
+            known, agents_of(known)[index], cells[index, 0] * cols + cells[index, 1], reserve
+        )
         kept[index, 0], kept[index, 1] = divmod(cell, cols)
     return kept
 
