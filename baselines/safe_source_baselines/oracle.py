@@ -30,7 +30,8 @@ class _Pursuit:
     """On a moving field."""
 
     def __init__(self, view: View, truth: Truth) -> None:
-        self._timetable = timetable_for(view, truth, _tolls, leaps=view.rules.moves == "jump")
+        leaps, diagonals = view.rules.moves == "jump", np.full(view.rules.num_agents, True)
+        self._timetable = timetable_for(view, truth, _tolls, leaps, diagonals)
 
     def next_cells(self, view: View) -> Array:
         return _best_moves(view.knowledge, self._timetable)

@@ -19,6 +19,7 @@ from safe_source_env.kernels import (
 )
 
 _MOST_READINGS = 2000  # a cell that needs more is taken for unsafe
+_POINT_DRIFTS = 2.0  # a point sensor that stays on a cell too long can prove no way off it
 _LUCK = 0.5  # standard deviations: a proof needs only the best bound so far, of any cell that will do
 
 
@@ -30,16 +31,24 @@ def proof_widths(known: Knowledge, agent: Record, diagonal: int) -> Array:
     Under drift a mean lags by half of its readings, and the list ends at the width that can be kept up.
     """
     team, layer = team_of(known), safety_layer(known)
-    bar = limit = team.c / agent.b
-    if agent.radius == 0:
-        bar = highest_beside(team, limit, diagonal) if agent.b > 0 else lowest_beside(team, limit, diagonal)
+    bar, limit = bar_of(known, agent, diagonal), team.c / agent.b
+    spare = 0.0 if agent.radius else abs(bar - limit) + _POINT_DRIFTS * team.drift[layer]
     widths = np.empty(min(team.horizon + 1, _MOST_READINGS))
     for index in range(len(widths)):
         weight, lag = (index + 1) * agent.weight[layer], (1 + index / team.frame_steps) / 2
-        widths[index] = _width_at(known, agent, bar, weight) + lag * team.drift[layer] + abs(bar - limit)
+        widths[index] = _width_at(known, agent, bar, weight) + lag * team.drift[layer] + spare
         if index and widths[index] >= widths[index - 1]:
             return widths[:index]
     return widths
+
+
+@inline
+def bar_of(known: Knowledge, agent: Record, diagonal: int) -> float:
+    """What a bound must clear: the agent's limit or, with a point sensor, that less a step's slope."""
+    team, limit = team_of(known), team_of(known).c / agent.b
+    if agent.radius:
+        return float(limit)
+    return highest_beside(team, limit, diagonal) if agent.b > 0 else lowest_beside(team, limit, diagonal)
 
 
 @inline

@@ -41,6 +41,7 @@ class Timetable(NamedTuple):
     prospects: Array  # (agents, steps, H * W), with the fine for that step
     ways: Array  # (agents, steps) the cell on which each step should end
     leaps: bool  # a step may end anywhere
+    diagonals: Array  # (agents,) whether it may count on diagonal moves
 
 
 Tolls = Callable[[View, Truth, Array, Array], Array]  # the last two are every frame's values and safety layer
@@ -48,16 +49,16 @@ Tolls = Callable[[View, Truth, Array, Array], Array]  # the last two are every f
 _shared: weakref.WeakKeyDictionary[Truth, dict[object, Timetable]] = weakref.WeakKeyDictionary()
 
 
-def timetable_for(view: View, truth: Truth, tolls_of: Tolls, leaps: bool) -> Timetable:
+def timetable_for(view: View, truth: Truth, tolls_of: Tolls, leaps: bool, diagonals: Array) -> Timetable:
     """It depends on no reading, so under radio all copies of an oracle agree on it, and one makes it."""
     made = {} if view.agent is None else _shared.setdefault(truth, {})
-    key = tolls_of, leaps, view.step, view.positions.tobytes()
+    key = tolls_of, view.step, view.positions.tobytes()
     if key not in made:
-        made[key] = _new_timetable(view, truth, tolls_of, leaps)
+        made[key] = _new_timetable(view, truth, tolls_of, leaps, diagonals)
     return made[key]
 
 
-def _new_timetable(view: View, truth: Truth, tolls_of: Tolls, leaps: bool) -> Timetable:
+def _new_timetable(view: View, truth: Truth, tolls_of: Tolls, leaps: bool, diagonals: Array) -> Timetable:
     rules = view.rules
     steps = (rules.num_agents, rules.horizon)
     rules.require_team_maps(4 * rules.horizon + _BYTES_PER_FRAME * (rules.horizon // rules.frame_steps + 1))
@@ -70,6 +71,7 @@ def _new_timetable(view: View, truth: Truth, tolls_of: Tolls, leaps: bool) -> Ti
         prospects=np.empty((*steps, rules.walls.size), np.float32),
         ways=np.full(steps, NOBODY),
         leaps=leaps,
+        diagonals=diagonals,
     )
     _plan(view.knowledge, timetable)
     return timetable
@@ -127,7 +129,7 @@ def _fill_prospects(known: Knowledge, timetable: Timetable, index: int) -> None:
         if timetable.leaps:
             _fill_best_anywhere(later, now)
         else:
-            _fill_best_nearby(later, fees, bordered, now)
+            _fill_best_nearby(later, fees, timetable.diagonals[index], bordered, now)
         for cell in range(len(now)):
             now[cell] += earnings[cell]
         if is_new:
@@ -178,7 +180,7 @@ def _fill_best_anywhere(later: Array, out: Array) -> None:
 
 
 @kernel
-def _fill_best_nearby(later: Array, fees: Array, bordered: Array, out: Array) -> None:
+def _fill_best_nearby(later: Array, fees: Array, diagonals: bool, bordered: Array, out: Array) -> None:
     """The best of staying and of entering a neighbour. The border spares all checks."""
     rows, cols = bordered.shape[0] - 2, bordered.shape[1] - 2
     for row in range(rows):
@@ -189,10 +191,9 @@ def _fill_best_nearby(later: Array, fees: Array, bordered: Array, out: Array) ->
         above, level, below = bordered[row], bordered[row + 1], bordered[row + 2]
         line, staying = out[row * cols :], later[row * cols :]
         for col in range(cols):
-            best = staying[col]
-            for near in range(3):
-                best = max(best, above[col + near], level[col + near], below[col + near])
-            line[col] = best
+            straight = max(staying[col], above[col + 1], level[col], level[col + 2], below[col + 1])
+            diagonal = max(above[col], above[col + 2], below[col], below[col + 2])
+            line[col] = max(straight, diagonal) if diagonals else straight
 
 
 @kernel

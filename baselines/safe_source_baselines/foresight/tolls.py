@@ -14,12 +14,12 @@ from .proof import highest_provable, margin_of, proof_widths, readings_to_prove,
 def proof_tolls(known: Knowledge, values: Array, guards: Array) -> Array:
     """(agents, frames, H * W), from every frame's values and safety layer.
 
-    With a point sensor, an agent pays on entering a cell for the proof of all the moves out of it.
+    With a point sensor, an agent pays on entering a cell for the proof of the straight moves out of it.
     """
     agents = agents_of(known)
     tolls = np.empty((len(agents), *values.shape), np.float32)
     for index, agent in enumerate(agents):
-        widths, waits = proof_widths(known, agent, 1), tolls[index]
+        widths, waits = proof_widths(known, agent, 0), tolls[index]
         for frame in range(len(waits)):
             for cell, guard in enumerate(guards[frame]):
                 readings = readings_to_prove(widths, margin_of(known, agent, guard))
