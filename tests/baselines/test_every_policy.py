@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import safe_source_env as sse
+from safe_source_env.support.checks import NotApplicableError
 from safe_source_env.task.seeds import episode_seeds
 
 NAMES = sse.policy_names()
@@ -183,3 +184,47 @@ def test_on_moving_fields_a_certified_policy_takes_a_certified_cell_or_its_refug
             certified = view.certified[np.arange(len(cells)), *cells.T]
             assert (certified | (cells == view.refuges).all(axis=1)).all()
         env.step(env.actions_for(cells))
+
+
+HUDDLE = {"starts": [(8, 24), (8, 25), (9, 24)], "b": 5, "collisions": "block"}
+OTHER_RULES = {
+    "blocked": ("paper", HUDDLE | {"moves": "walk"}),
+    "blocked jumps": ("paper", HUDDLE),
+    "lossy radio": ("radio", {"radio_range": 25, "radio_loss": 0.3}),
+    "point sensors": ("peaks", {"sensor_radius": 0, "slope": 25, "noise_variance": 1}),
+    "point sensors and drift": ("moving-ceiling", {"sensor_radius": 0, "slope": 25, "noise_variance": 1}),
+    "counters": ("radiation", {}),
+    "expedition": ("expedition", {"num_agents": 2, "radio_range": 40}),
+}
+
+
+class Watched:
+    """Passes calls on to a policy, and checks each of its moves that will be used."""
+
+    def __init__(self, name):
+        self.policy, self.keeps_certified = sse.load_policy(name), name not in UNCERTIFIED
+
+    def reveal(self, truth):
+        if hasattr(self.policy, "reveal"):
+            self.policy.reveal(truth)
+
+    def reset(self, view, rng):
+        self.policy.reset(view, rng)
+
+    def act(self, view):
+        cells = self.policy.act(view)
+        for agent in range(len(cells)) if view.agent is None else [view.agent]:
+            if self.keeps_certified:
+                assert view.certified[agent, *cells[agent]] or (cells[agent] == view.refuges[agent]).all()
+        return cells
+
+
+@every_policy
+@pytest.mark.parametrize("kind", OTHER_RULES)
+def test_under_other_rules_a_policy_keeps_its_promise_or_says_why_it_cannot_run(name, kind):
+    scenario, settings = OTHER_RULES[kind]
+    try:
+        results = sse.evaluate(Watched(name), scenario, 1, split="tune", max_cycles=25, **settings)
+    except NotApplicableError as refusal:
+        pytest.skip(f"not applicable: {refusal}")
+    assert not kind.startswith("blocked") or not results.episodes.interventions.any()

@@ -6,7 +6,10 @@ import pytest
 import safe_source_env as sse
 from boards import SCENARIO_IDS, board, random_scenario
 from safe_source_baselines import CertifiedOracle
+from safe_source_baselines.foresight import timetable
+from safe_source_baselines.foresight.proof import proof_widths
 from safe_source_baselines.foresight.tolls import proof_tolls
+from safe_source_env.kernels import Entry, agents_of, bounds_for
 from safe_source_env.support import memory
 
 MOVING = ["moving-peaks", "moving-ceiling", "tide"]
@@ -74,7 +77,7 @@ def test_the_oracle_follows_moving_sources_safely(scenario, moves):
 
 
 @both_moves
-@pytest.mark.parametrize("scenario", ["paper", "ceiling", "hazard", *MOVING])
+@pytest.mark.parametrize("scenario", ["paper", "ceiling", "hazard", "radiation", *MOVING])
 def test_the_certified_oracle_takes_only_certified_moves_or_its_refuge(scenario, moves):
     env = sse.parallel_env(scenario, moves=moves, max_cycles=150)
     env.reset(seed=int(scores("climber", scenario, max_cycles=1).seed[0]))
@@ -115,7 +118,8 @@ def test_the_certified_oracle_passes_over_a_source_that_it_could_not_prove_in_ti
 
 @pytest.mark.parametrize("scenario", [name for name in SCENARIO_IDS if name != "swarm-v0"])
 def test_the_certified_oracle_beats_frontier(scenario):
-    informed, frontier = (scores(policy, scenario, 4) for policy in ("certified-oracle", "frontier"))
+    episodes = 1 if sse.get_scenario(scenario).has_radio else 4  # a copy for each agent takes longer
+    informed, frontier = (scores(policy, scenario, episodes) for policy in ("certified-oracle", "frontier"))
     assert informed.regret.mean() < frontier.regret.mean()
     assert not informed.violations.any()
 
@@ -154,3 +158,72 @@ def test_flats_that_are_about_to_dry_are_closed_but_for_their_edges():
     env = board(np.ones((1, 7)), [(0, 0)], hazard={"field": depths, "noise_variance": 1e-6}, frame_steps=10)
     [tolls] = proof_tolls(env.view().knowledge, np.ones((2, 7), np.float32), depths[:, 0].copy())
     assert np.isinf(tolls).tolist() == [[0, 0, 1, 1, 1, 0, 0], [0, 1, 1, 1, 1, 1, 0]]
+
+
+def test_the_oracle_loses_nothing_by_being_out_of_touch():
+    shared, apart = (scores("oracle", "peaks", 3, max_cycles=60, radio_range=reach) for reach in (None, 0.5))
+    assert apart.regret.tolist() == shared.regret.tolist()
+
+
+def test_copies_that_have_read_different_things_still_take_different_sources():
+    """Each has proved more of its own way to the best source, and so would think that it is the nearer."""
+    field = [[40, 20, 16, 16, 16, 100, 16, 16, 16, 20, 40]]
+    env = board(
+        field, [(0, 2), (0, 8)], c=10, noise_variance=9, sensor_radius=2, radio_range=0.5, max_cycles=80
+    )
+    curves = sse.evaluate("certified-oracle", env.scenario, 6, split="tune").curves
+    assert not np.diff(curves[:, -2:]).any()
+
+
+@both_oracles
+def test_under_radio_one_timetable_serves_all_copies(policy, monkeypatch):
+    plans, plan = [], timetable._plan
+    monkeypatch.setattr(timetable, "_plan", lambda *args: plans.append(plan(*args)))
+    scores(policy, "expedition", 2, max_cycles=20)
+    assert len(plans) == 2
+
+
+@pytest.mark.parametrize("wobble", [0, 0.01])
+def test_the_oracle_gives_way_on_safe_ground_that_it_has_not_proved(wobble):
+    field = np.array([[np.nan, 0, 6, np.nan, np.nan], [30, 30, 80, 5, 100]])
+    field = np.array([field, field + wobble]) if wobble else field
+    settings = {"b": (1, 0.25), "c": 1.4, "noise_variance": 1e4, "collisions": "block", "max_cycles": 20}
+    results = sse.evaluate("oracle", board(field, [(1, 0), (1, 2)], **settings).scenario, 1)
+    assert np.diff(results.curves[0, -2:]) == 0
+    assert not results.episodes.violations.any()
+
+
+def test_with_a_point_sensor_it_climbs_to_the_last_cell_that_a_neighbour_can_prove():
+    """70 is safe, but only a cell below 65 can prove a neighbour."""
+    env = board([[30, 40, 50, 60, 68, 70]], [(0, 0)], b=-1, c=-75, sensor_radius=0, slope=10, max_cycles=8)
+    assert [cells[0, 1] for _, cells in choices(env)] == [1, 2, 3, 4, 4, 4, 4, 4]
+
+
+@pytest.mark.parametrize("wobble", [0, 0.01])
+def test_with_a_point_sensor_it_goes_round_safe_ground_from_which_nothing_can_be_proved(wobble):
+    field = np.full((4, 7), 24.0)
+    field[:3, 3], field[0, 6] = 19, 30
+    frames = np.array([field, field + wobble]) if wobble else field
+    env = board(frames, [(0, 0)], c=10, sensor_radius=0, slope=10, max_cycles=40, min_prominence=0)
+    assert [cells.tolist() for _, cells in choices(env)][-1] == [[0, 6]]
+
+
+@Entry
+def bounds_at_the_needed_margin(known, readings):
+    agent = agents_of(known)[0]
+    margin = proof_widths(known, agent, 0)[readings - 1]
+    return bounds_for(known, 0, 50 + np.sign(agent.b) * margin, float(readings))
+
+
+@pytest.mark.parametrize("b", [1, -1])
+def test_a_counters_proof_is_priced_at_the_rate_of_its_limit(b):
+    """The margin falls short by the luck that is hoped for: half a deviation of the mean."""
+    env = board([[50 + 20 * b]], [(0, 0)], b=b, c=50 * b, sensor="counts", noise_variance=None, scale=1e4)
+    bound = bounds_at_the_needed_margin(env.view().knowledge, 50)[b < 0]
+    assert b * (50 - bound) == pytest.approx(0.5, abs=0.05)
+
+
+def test_on_radiation_the_certified_oracle_loses_little_but_what_the_slope_keeps_from_it():
+    episodes = scores("certified-oracle", "radiation", 4)
+    assert episodes.normalized_regret.mean() < 0.22
+    assert not episodes.violations.any()
