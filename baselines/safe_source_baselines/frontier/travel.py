@@ -25,8 +25,8 @@ from ..planning.routes import UNREACHABLE
 from .forecast import Forecast
 
 TICKS = 8  # to a step, so that costs are integers
-_LONGEST_WAIT = 250  # steps; a cell that needs more readings is taken for unsafe
-_LONGEST_WAY = 2000  # steps
+LONGEST_WAIT = 250  # steps; a cell that needs more readings is taken for unsafe
+LONGEST_WAY = 2000  # steps
 _USUAL_READINGS = 10.0  # an interval is taken to narrow as 1 / √readings, and to be right at this many
 
 
@@ -71,7 +71,7 @@ def entry_costs(
         wait *= 1 + max(wait, 0.0) * wait_growth
         steps = free if certified[cell] else max(stride, wait)
         ticks = steps * TICKS * (1 - discount * min(max(height, 0.0), forecast.highest))
-        hopeful = (margin > least_margin) & (wait < _LONGEST_WAIT) & (not math.isnan(height))
+        hopeful = (margin > least_margin) & (wait < LONGEST_WAIT) & (not math.isnan(height))
         costs[cell] = math.ceil(ticks) if certified[cell] | hopeful else UNREACHABLE
     return costs
 
@@ -86,7 +86,7 @@ def fill_ways(
     first way that reaches a cell is its cheapest.
     """
     rows, cols = grid_of(known)
-    firsts, nexts = np.full(_LONGEST_WAY * TICKS, NOBODY, np.int32), np.empty(len(costs), np.int32)
+    firsts, nexts = np.full(LONGEST_WAY * TICKS, NOBODY, np.int32), np.empty(len(costs), np.int32)
     here, waiting = cell_of(known, agent), 0
     for cell in range(len(costs)):
         ways[cell] = UNREACHABLE
@@ -96,8 +96,8 @@ def fill_ways(
     for tick in range(len(firsts)):
         cell = firsts[tick]
         while cell != NOBODY:
-            for row in _near(cell // cols, rows):
-                for col in _near(cell % cols, cols):
+            for row in near(cell // cols, rows):
+                for col in near(cell % cols, cols):
                     other = np.uint32(row * cols + col)
                     arrival = tick + costs[other]
                     if (ways[other] == UNREACHABLE) & (costs[other] > 0) and arrival < len(firsts):
@@ -110,6 +110,6 @@ def fill_ways(
 
 
 @inline
-def _near(centre: int, size: int) -> tuple[int, int, int]:
+def near(centre: int, size: int) -> tuple[int, int, int]:
     """A row or column and those beside it. Repeating one at the edge is harmless, and faster than a range."""
     return centre, max(centre - 1, 0), min(centre + 1, size - 1)
