@@ -21,7 +21,7 @@ from matplotlib.ticker import FuncFormatter
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9")
 _MARKERS = "os^DvPX*<>p"
 _DASHES = ("-", "--", "-.", ":")
-_CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS", "WenQuanYi Zen Hei")
+_CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS")
 _WIDEST_LINEAR_RATIO = 10
 _WIDTH, LINE_HEIGHT = 6.2, 0.165  # inches
 _LEGEND_WIDTH = 90  # characters
