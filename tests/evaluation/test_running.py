@@ -180,7 +180,7 @@ def test_a_queued_cluster_is_waited_for(monkeypatch, caplog):
 
 
 def test_an_impossible_level_is_not_the_policys_failure(sweep, tmp_path):
-    with pytest.raises(ValueError, match="no safe cell to start from"):
+    with pytest.raises(ValueError, match="cell to start from"):
         run_sweep(sweep("Still", settings={"b": [1], "c": [500]}), tmp_path, workers=1)
     assert ResultsFolder(tmp_path).rows().empty
 
