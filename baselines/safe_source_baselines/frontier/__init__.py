@@ -7,9 +7,9 @@ from safe_source_env.kernels import Array
 from safe_source_env.support import checks
 
 from ..planning.episodic import Episodic
-from . import moving, still
+from . import moving, points, still
 from .chart import Chart, blank_chart
-from .constants import MovingConstants
+from .points import PointConstants
 from .trips import Memory, new_memory
 
 _Memory = tuple[Memory, Chart | None]  # there is a chart only where a layer drifts
@@ -18,14 +18,14 @@ _Memory = tuple[Memory, Chart | None]  # there is a chart only where a layer dri
 class Frontier(Episodic[_Memory]):
     """Explores where a better source could still be, while that pays. It moves on certified cells alone.
 
-    Keyword arguments replace fields of `Constants` and `MovingConstants`.
+    Keyword arguments replace fields of `Constants`, `MovingConstants` and `PointConstants`.
     """
 
     keeps_certified = True
 
     def __init__(self, **constants: float) -> None:
-        checks.refuse_unknown_settings(MovingConstants, constants)
-        self.constants = MovingConstants(**constants)
+        checks.refuse_unknown_settings(PointConstants, constants)
+        self.constants = PointConstants(**constants)
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules = view.rules
@@ -33,6 +33,8 @@ class Frontier(Episodic[_Memory]):
 
     def choose(self, view: View, memory: _Memory) -> Array:
         team, chart = memory
+        if points.suits(view.rules):
+            return points.decide(view.knowledge, team)
         return (
             still.decide(view.knowledge, team)
             if chart is None

@@ -104,7 +104,7 @@ def _promise_of(
                 forecast.deviation - spread, 0.0
             )
         if spread > 0 and bar < cap:
-            promise[cell] = spread * (_excess((height - bar) / spread) - _excess((height - cap) / spread))
+            promise[cell] = spread * (excess((height - bar) / spread) - excess((height - cap) / spread))
     radius = max(round(constants.pooling_radius * forecast.length), 1)
     pooled = window_sums(known, promise, radius)
     for cell in range(len(pooled)):
@@ -132,7 +132,7 @@ def _bars_and_caps(
 
 
 @inline
-def _excess(z: float) -> float:
+def excess(z: float) -> float:
     """E max(z + X, 0) for a standard normal X."""
     if z >= _Z[-1]:
         return z
@@ -174,7 +174,7 @@ def send_explorers(known: Knowledge, prospects: Prospects, goals: Array, constan
         goals[index], merits[index] = goal, -1.0
         if goal != NOBODY:
             cheapest = min(cheapest, prospects.stakes[index])
-            _claim(known, prospects.promise, goal, constants.claim_radius * prospects.length)
+            claim(known, prospects.promise, goal, constants.claim_radius * prospects.length)
 
 
 @kernel
@@ -234,7 +234,7 @@ def _best_errand(
 
 
 @inline
-def _claim(known: Knowledge, promise: Array, goal: int, radius: float) -> None:
+def claim(known: Knowledge, promise: Array, goal: int, radius: float) -> None:
     rows, cols = grid_of(known)
     for row in span(goal // cols, int(radius), rows):
         for col in span(goal % cols, int(radius), cols):

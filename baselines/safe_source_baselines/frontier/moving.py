@@ -36,10 +36,10 @@ _SETTLED_STEPS = 3  # between plans once all are home
 def decide(known: Knowledge, memory: Memory, chart: Chart) -> Array:
     if plan_is_due(known, memory, _SETTLED_STEPS):
         _plan(known, memory, chart)
-    expires = team_of(known).drift[safety_layer(known)] > 0
+    expires, reserve = team_of(known).drift[safety_layer(known)] > 0, memory.constants[0].reserve_drifts
     for index, trip in enumerate(memory.trips):
         wanted = next_cell(known, memory, index)
-        trip.expected = wary_step(known, memory, index, wanted) if expires else wanted
+        trip.expected = wary_step(known, memory, index, wanted, reserve) if expires else wanted
     return expected_cells(known, memory)
 
 

@@ -25,12 +25,12 @@ from .travel import fill_ways
 
 _BUSY_STEPS = 2  # between plans while any walker is on its way; jumpers see more, and plan at every step
 _SEARCHED_CELLS = 3000  # by each agent at least; a large team shares out twice the grid
-_TRIP = record(("end", "i8"), ("expected", "i8"), ("planned", "i8"))
+_TRIP = record(("home", "i8"), ("end", "i8"), ("expected", "i8"), ("planned", "i8"))
 
 
 class Memory(NamedTuple):
     constants: Array  # (1,)
-    trips: Array  # (agents,) _TRIP: where its way ends, where it was last sent, and the step of the plan
+    trips: Array  # (agents,) _TRIP: its home, where its way ends, where it was last sent, and the plan's step
     goals: Array  # (agents,) the unseen or stale cell that it is making for, or NOBODY
     ways: Array  # (agents, H * W) the cost of the way to each cell
     parents: Array  # (agents, H * W) the cell before it on that way
@@ -39,7 +39,7 @@ class Memory(NamedTuple):
 
 def new_memory(rules: Rules, constants: Constants, rng: np.random.Generator) -> Memory:
     trips, maps = np.zeros(rules.num_agents, _TRIP), team_maps(rules, 2)
-    trips["expected"] = NOBODY
+    trips["home"] = trips["expected"] = NOBODY
     goals = np.full(rules.num_agents, NOBODY)
     return Memory(constants.as_record(), trips, goals, maps[0], maps[1], new_stream(rng))
 
@@ -56,10 +56,16 @@ def plan_is_due(known: Knowledge, memory: Memory, settled_steps: int) -> bool:
     return bool(team.step - memory.trips[0].planned >= wait)
 
 
+@inline
+def search_budget(memory: Memory) -> int:
+    """To how many cells each agent finds its way."""
+    count, size = memory.ways.shape
+    return int(max(_SEARCHED_CELLS, 2 * size // count))
+
+
 @kernel
 def lay_ways(known: Knowledge, memory: Memory, index: int, costs: Array) -> None:
-    count, size = memory.ways.shape
-    budget = max(_SEARCHED_CELLS, 2 * size // count)
+    budget = search_budget(memory)
     fill_ways(known, agents_of(known)[index], costs, budget, memory.ways[index], memory.parents[index])
 
 
@@ -68,7 +74,7 @@ def begin_trips(known: Knowledge, memory: Memory, homes: Array) -> None:
     for index, trip in enumerate(memory.trips):
         end = homes[index] if memory.goals[index] == NOBODY else memory.goals[index]
         trip.end = cell_of(known, agents_of(known)[index]) if end == NOBODY else end
-        trip.planned = team_of(known).step
+        trip.home, trip.planned = homes[index], team_of(known).step
 
 
 @inline
