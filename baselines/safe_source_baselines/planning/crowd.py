@@ -56,6 +56,9 @@ class Crowd:
     def held(self) -> list[int]:
         """Who would be held, if those that are not settled did as they wish."""
         cols, aims = self._walls.shape[1], self.wishes | self.ends
+        apart = len(set(aims.values())) == len(aims)
+        if apart and all(self.standing.get(aim, agent) == agent for agent, aim in aims.items()):
+            return []  # the usual case, told more quickly
         origins, targets = (
             np.array([r * cols + c for r, c in each.values()]) for each in (self.places, aims)
         )

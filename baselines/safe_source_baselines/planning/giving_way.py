@@ -6,6 +6,7 @@ can see: they have stood still, side by side.
 """
 
 import dataclasses
+import itertools
 import math
 
 import numpy as np
@@ -128,8 +129,8 @@ def _blocked(crowd: Crowd) -> list[tuple[int, int, int]]:
 def _side_by_side(crowd: Crowd) -> list[tuple[int, int, int]]:
     return [
         (agent, other, _PATIENCE)
-        for agent, place in crowd.places.items()
-        for cell in crowd.around(place)
+        for agent, (row, col) in crowd.places.items()
+        for cell in itertools.product((row - 1, row, row + 1), (col - 1, col, col + 1))
         if (other := crowd.standing.get(cell, agent)) > agent
     ]
 
