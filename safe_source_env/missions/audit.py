@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.belief.reported import READING
-from ..core.belief.reported import _left_open as left_open
+from ..core.belief.reported import READING, left_open
 from ..support.arrays import Array
 from ..team.belief import Belief, cells_read
 from ..team.envelopes import LOWER, UPPER, Envelope

@@ -37,13 +37,9 @@ class Roster:
         heard = report.heard
         self._silences, self._duties = np.where(heard, 0, self._silences + 1), report.duties
         self.positions[heard] = self._sent[heard] = report.positions[heard]
-        placed, present = heard.copy(), self._duties != RECOVERED
-        # A robot that has moved onto a silent one's cell shows that the silent one went where it was sent.
-        while (
-            self._blocks and (left := ~placed & among(self.positions, self.positions[placed & present])).any()
-        ):
-            self.positions[left] = self._sent[left]
-            placed |= left
+        # A silent robot must not be told to go back to a cell on which another has followed it.
+        followed = ~heard & self._blocks & among(self.positions, self._sent[self._duties != RECOVERED])
+        self.positions[followed] = self._sent[followed]
 
     def send(self, cells: Array) -> None:
         self._sent[self.free] = cells[self.free]

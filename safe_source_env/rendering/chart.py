@@ -98,7 +98,7 @@ def _draw_mean(axes: Axes, view: View, estimate: Estimate, place: _Placing) -> N
     scale = color_scale(view.rules, read, read.min(), read.max())
     image = axes.imshow(show_values(means, scale), colormap(_LOOKS["unknown"]), scale, **place.image)
     axes.imshow(np.where(view.rules.walls, 1, np.nan), ListedColormap([_LOOKS["wall"]]), **place.image)
-    axes.figure.colorbar(image, ax=axes, format="%.4g")
+    axes.figure.colorbar(image, axes.inset_axes((1.02, 0, 0.035, 1)), format="%.4g")
 
 
 def _draw_robots(axes: Axes, view: View, retired: list[int], place: _Placing) -> None:

@@ -62,7 +62,7 @@ def test_the_picture_is_in_the_grids_coordinates():
     mission.retire(1)
     mission.step([(0, 1), None], [None, None])
     figure = mission.draw(GRID)
-    means, safety, _ = figure.axes
+    means, safety = figure.axes
     assert (*safety.get_xlim(), *safety.get_ylim()) == (500_000, 500_040, 5_399_940, 5_400_000)
     assert means.images[0].get_array()[0, 2] == 7
     robots = [line.get_xydata()[0] for line in safety.lines if line.get_marker() == "o"]

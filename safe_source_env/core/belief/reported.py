@@ -79,7 +79,7 @@ def withdraw_disproved(known: Knowledge, readings: Array, bounds: Bounds) -> Non
 @inline
 def audit_one(known: Knowledge, reading: Record, tolerance: float, absorb: Absorb, bounds: Bounds) -> bool:
     """Learn from a reading, or drop its cell's record if the two disagree. `tolerance` is in deviations."""
-    place, (least, most) = _place(known, reading), _left_open(known, reading, tolerance)
+    place, (least, most) = _place(known, reading), left_open(known, reading, tolerance)
     far = most < value_at(known, AT_LEAST, place) or least > value_at(known, AT_MOST, place)
     absorb_one(known, reading, absorb)
     tighten_one(known, reading, bounds)
@@ -92,7 +92,7 @@ def audit_one(known: Knowledge, reading: Record, tolerance: float, absorb: Absor
 
 
 @inline
-def _left_open(known: Knowledge, reading: Record, tolerance: float) -> tuple[float, float]:
+def left_open(known: Knowledge, reading: Record, tolerance: float) -> tuple[float, float]:
     """The true values that could have given this one reading."""
     if known.team.counts:
         surprise = repeat(tolerance * tolerance / (2 * reading.weight), known.cells)
