@@ -78,7 +78,7 @@ def test_peaks_have_the_stated_heights_and_spacing():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"b": 1, "c": 400}, "no safe cell to start from"),
+        ({"b": 1, "c": 400}, "no safe, free cell to start from"),
         ({"b": 1, "c": 135, "starts": [(0, 0), (0, 49), (49, 0)]}, "starts is unsafe"),
         ({"field": sse.Peaks(count=12)}, "no room"),
     ],
