@@ -12,6 +12,7 @@ from ..policies.lookup import load_policy
 from ..policies.protocol import prepare
 from ..simulation.engine import Engine
 from ..simulation.truth import truth_of
+from ..support.checks import NotApplicableError
 from ..task.catalog import DEFAULT
 from ..task.seeds import level_seed
 from . import options
@@ -45,6 +46,8 @@ def run(
         Engine(named.scenario, 1, observed=False).reset([level])  # a level's faults are not the policy's
         try:
             results = run_episodes(prepared, named.scenario, [level], watch)
+        except NotApplicableError as error:
+            raise ValueError(f"{policy} is not applicable to {task.title}: {error}") from error
         except Exception as error:
             raise ValueError(f"{policy} failed with {describe_failure(error)}") from error
         save()

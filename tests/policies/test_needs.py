@@ -9,6 +9,7 @@ from stable_baselines3 import PPO, SAC
 
 import safe_source_env as sse
 from safe_source_agents import make_vec_env
+from safe_source_env.cli import main
 from safe_source_env.support.checks import NotApplicableError
 
 STAY, MASKS, GLIDE = 4, {"mask_in_observation": True}, {"moves": "glide"}
@@ -124,6 +125,13 @@ def test_under_radio_a_model_may_drive_one_agent_but_no_team():
     assert scores(Spaces((154,), spaces.Discrete(9)), **radio).equals(scores(Still({}), **radio))
     with pytest.raises(NotApplicableError, match="drives the whole team"):
         scores(Spaces((462,), spaces.MultiDiscrete([9] * 3)), **radio)
+
+
+def test_the_command_says_why_a_policy_is_not_applicable(tmp_path, capsys):
+    PPO("MlpPolicy", make_vec_env()).save(tmp_path / "walker.zip")
+    with pytest.raises(SystemExit, match="1"):
+        main(["run", "--policy", str(tmp_path / "walker.zip"), "--scenario", "peaks-jump"])
+    assert "is not applicable to peaks-jump-v0: it needs moves='walk'" in capsys.readouterr().err
 
 
 def test_a_declaration_overrides_the_spaces():
