@@ -14,7 +14,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def test_an_example_trains_a_policy(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     train = runpy.run_path(str(EXAMPLES / f"sb3_{name}.py"))["train"]
-    train.__globals__["AGENT_STEPS"] = 1
+    train.__globals__["AGENT_STEPS"] = 12_288  # whole rollouts
     train()
     results = sse.evaluate(
         f"{name}.zip(deterministic=false)", "peaks", 2, split="tune", shield=True, max_cycles=20
