@@ -73,9 +73,10 @@ def run(
 def _recording(gif: Path) -> tuple[Callable[[Engine], None], Callable[[], None]]:
     """A function that keeps a step, and one that saves those kept."""
     from ..rendering import Recorder
+    from ..rendering.scene import views_of
 
     recorder = Recorder()
     return (
-        lambda engine: recorder.add(engine.view(0), truth_of(engine, 0)),
+        lambda engine: recorder.add(views_of(engine, 0), truth_of(engine, 0), engine.links(0)),
         lambda: recorder.save(gif),
     )
