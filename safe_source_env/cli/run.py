@@ -29,7 +29,7 @@ def run(
     """Run one episode and print its scores."""
     # Imported here, as in the other commands, so that --help need not wait for pandas and matplotlib.
     from ..evaluation.chunks import describe_failure
-    from ..evaluation.episodes import run_episodes
+    from ..evaluation.episodes import run_episodes, stops_moves
     from ..evaluation.report.standings import number, printable
     from ..evaluation.sweep import Sweep
 
@@ -54,10 +54,11 @@ def run(
 
     [scores] = results.episodes.to_dict("records")
     drifts = any(layer.drift for layer in (named.scenario, named.scenario.hazard) if layer)
+    stops = stops_moves(named.scenario)
     lines = {
         "regret": f"{number(scores['regret'])} ({scores['normalized_regret']:.3f} normalised)",
         "violations": f"{scores['violations']:,}",
-        **({"interventions": f"{scores['interventions']:,}"} if named.scenario.shield else {}),
+        **({"interventions": f"{scores['interventions']:,}"} if stops else {}),
         **({"stranded steps": f"{scores['stranded']:,}"} if drifts else {}),
         "sources found": f"{scores['sources_found']} of {scores['sources']}",
         **({"recorded in": printable(str(gif))} if gif else {}),

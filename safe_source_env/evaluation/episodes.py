@@ -128,14 +128,16 @@ def _play_batch(policy: BatchPolicy, engine: Engine, levels: Sequence[int]) -> I
         observations, masks, scores = engine.advance(engine.check_actions(actions, (agents,)))
 
 
+def stops_moves(scenario: Scenario) -> bool:
+    """Can an episode have interventions?"""
+    return scenario.shield or scenario.collisions == "block"
+
+
 def _record(
     play: Iterator[Array], engine: Engine, steps: Array, curves: Array, watch: Watcher | None
 ) -> Array:
     """Play to the horizon and fill in `curves`. Returns each team's interventions."""
-    interventions, stops = (
-        np.zeros(engine.num_envs),
-        engine.scenario.shield or engine.scenario.collisions == "block",
-    )
+    interventions, stops = np.zeros(engine.num_envs), stops_moves(engine.scenario)
     for point, count in enumerate(np.diff(steps, prepend=-1)):
         for scores in itertools.islice(play, count):
             if stops:

@@ -19,6 +19,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import safe_source_env as sse
 from safe_source_agents import make_vec_env
 from safe_source_agents.trained import CHECKPOINTS
+from safe_source_env.evaluation.report import Comparison
 from safe_source_env.evaluation.running import run_sweep
 from safe_source_env.evaluation.sweep import read_sweep
 from safe_source_env.policies.lookup import fingerprint
@@ -169,7 +170,7 @@ def test_a_mission_file_and_a_checkpoint_unpickle_nothing(files, monkeypatch):
     assert len(sse.load_policy(str(folder)).layers) == 3
 
 
-def test_a_convolutional_model_runs_in_the_same_sweep_as_the_rest(files):
+def test_a_convolutional_model_runs_in_the_same_sweep_as_the_rest(files, monkeypatch):
     class Convolution(BaseFeaturesExtractor):
         def __init__(self, space):
             super().__init__(space, 50)
@@ -195,3 +196,6 @@ def test_a_convolutional_model_runs_in_the_same_sweep_as_the_rest(files):
             expected.seed.tolist(),
             expected.regret.tolist(),
         )
+
+    monkeypatch.setattr("safe_source_env.policies.lookup.SavedModel", pytest.fail)
+    assert Comparison(folder / "results").manifest.policies == ["maps.zip", "model.zip"]  # and loads neither
