@@ -12,7 +12,9 @@ from ..evaluation.methods import split_outside_brackets
 from ..fields.files.options import Options
 from ..policies.literals import parse_values
 
-POLICY_HELP = "A name, `module:attribute` or a checkpoint, with any parameters: `'safesearch(rho=3)'`."
+POLICY_HELP = (
+    "A name, `module:attribute`, a checkpoint or a model's .zip, with any parameters: `'safesearch(rho=3)'`."
+)
 SCENARIO_HELP = "A name or a TOML file."
 
 Methods = Annotated[
