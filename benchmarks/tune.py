@@ -2,7 +2,7 @@
 
     python benchmarks/tune.py [--policy NAME ...] [--scenario NAME ...]
 
-Every policy gets the same number of settings and of episodes, spent by successive halving.
+Every policy gets the same number of settings, and episodes are spent on them by successive halving.
 """
 
 import itertools
@@ -33,6 +33,7 @@ Rounds = Sequence[tuple[int, int]]  # how many settings stay in, and the episode
 TUNED = Path(safe_source_baselines.__file__).parent / "tuned"
 ROUNDS: Rounds = ((16, 6), (8, 14), (4, 32), (2, 60))
 SWARM_ROUNDS: Rounds = ((16, 1), (8, 2), (4, 4), (2, 8))  # an episode there averages over 16 agents
+EXPEDITION_ROUNDS: Rounds = ((16, 2), (8, 5), (4, 10), (2, 20))  # an episode there runs five planners
 AS_PRINTED = {("safesearch", "paper-v0"): {"rho": 2, "near": 0}}
 
 
@@ -97,7 +98,73 @@ MOVING_GRIDS: dict[Any, list[Settings]] = {
         reserve=(2, 1, 3),
     ),
 }
-SPECIAL_GRIDS: dict[tuple[Any, str], list[Settings]] = {  # no one kernel suits all three constraints
+
+_POINT_TIMETABLES = around(
+    rho=(12, 3, 4, 6), bout=(60, 1, 25, 100, 150), near=(2, 1, 3, 4, 6), patience=(20, 3, 8, 50, 120)
+)
+POINT_GRIDS: dict[Any, list[Settings]] = {
+    SafeSearch: _POINT_TIMETABLES,
+    SafeSearchPlus: _POINT_TIMETABLES,
+    SafeLUCB: around(
+        phase=(60, 1, 15, 30, 100, 150),
+        focus=(30, 0, 6, 100),
+        near=(2, 1, 3, 4),
+        patience=(20, 3, 8, 50, 120),
+    ),
+    FormationGradient: around(
+        members=(1, 3),
+        radius=(1, 0.4, 0.7, 1.5, 2),
+        gain=(100, 10, 30, 300),
+        momentum=(0.6, 0, 0.3, 0.8, 0.9),
+        patience=(5, 1, 20, 60),
+    ),
+    SafeMaC: around(
+        beta=(3, 2.3, 4),
+        optimism=(1.3, 0.8, 1, 1.8, 2.5),
+        length=(5, 3, 4, 7),
+        roughness=(0.01, 0.003, 0.03),
+        accuracy=(0.12, 0.03, 0.06, 0.2, 0.3),
+    ),
+}
+
+_RADIO_TIMETABLES = [
+    *grid(rho=(3.5, 5, 8), bout=(1,), near=(0, 1)),
+    *grid(rho=(12,), bout=(15, 30, 50, 75, 110), near=(0, 1)),
+]
+_FAINT_TIMETABLES = [
+    *grid(rho=(1.5, 2, 2.5, 3.5), bout=(1,), near=(1,)),
+    *grid(rho=(12,), bout=(60, 120, 180, 240, 320, 420), near=(1, 2)),
+]
+_EXPEDITION_TIMETABLES = around(
+    rho=(12, 4, 8),
+    bout=(1, 25, 60),
+    near=(1, 0, 2, 3),
+    period=(300, 100, 200, 800),
+    scouts=(1, 3, 5),
+    stale=(3, 1, 0.3, 8),
+    reserve=(2,),
+)
+SPECIAL_GRIDS: dict[tuple[Any, str], list[Settings]] = {
+    (SafeSearch, "radio-v0"): _RADIO_TIMETABLES,
+    (SafeSearchPlus, "radio-v0"): _RADIO_TIMETABLES,
+    (SafeSearch, "faint-hazard-v0"): _FAINT_TIMETABLES,
+    (SafeSearchPlus, "faint-hazard-v0"): _FAINT_TIMETABLES,
+    (SafeSearch, "expedition-v0"): _EXPEDITION_TIMETABLES,
+    (SafeSearchPlus, "expedition-v0"): _EXPEDITION_TIMETABLES,
+    (SafeLUCB, "faint-hazard-v0"): grid(phase=(40, 100, 160, 240), focus=(6, 30), near=(1, 2)),
+    # No one kernel suits all of SafeMaC's constraints.
+    (SafeMaC, "faint-hazard-v0"): grid(
+        beta=(3, 4), optimism=(1.2, 1.7), length=(2,), roughness=(0.1, 0.2, 0.4, 0.8), accuracy=(0.25,)
+    ),
+    (SafeMaC, "expedition-v0"): around(
+        beta=(3, 2.3, 4),
+        optimism=(1.2, 0.6, 0.9, 1.6, 2),
+        length=(2.5, 1.8, 3.5),
+        roughness=(0.1, 0.03, 0.2, 0.4),
+        accuracy=(0.2,),
+        forgetting=(0.3, 0.07, 0.15, 0.6, 1),
+        reserve=(0,),
+    ),
     (SafeMaC, "moving-peaks-v0"): around(
         beta=(3, 2.3, 4),
         optimism=(1.2, 0.6, 0.9, 1.6, 2),
@@ -129,8 +196,16 @@ SPECIAL_GRIDS: dict[tuple[Any, str], list[Settings]] = {  # no one kernel suits 
 
 
 def candidates_for(policy: Any, scenario_id: str) -> list[Settings]:
-    grids = MOVING_GRIDS if get_scenario(scenario_id).is_moving else GRIDS
+    scenario = get_scenario(scenario_id)
+    grids = MOVING_GRIDS if scenario.is_moving else POINT_GRIDS if scenario.has_slope else GRIDS
     return SPECIAL_GRIDS.get((policy, scenario_id)) or grids[policy]
+
+
+def rounds_for(name: str, scenario_id: str) -> Rounds:
+    """Fewer episodes where they are dear. On `expedition` SafeSearch keeps them all, as the yardstick."""
+    if scenario_id == "expedition-v0" and name != SafeSearch.name:
+        return EXPEDITION_ROUNDS
+    return SWARM_ROUNDS if scenario_id == "swarm-v0" else ROUNDS
 
 
 def standing(episodes: pd.DataFrame, delta: float) -> tuple[float, float]:
@@ -154,20 +229,22 @@ def halve(
 def tune(name: str, scenario_id: str) -> dict[str, Any]:
     """One scenario's entry in a policy's file."""
     policy, scenario = POLICIES[name], get_scenario(scenario_id)
+    played: list[int] = []
 
     def play(settings: Settings, episodes: range) -> pd.DataFrame:
+        played.extend(episodes)
         return run_episodes(policy(**settings), scenario, episode_seeds(0, episodes, "tune")).episodes
 
     printed = AS_PRINTED.get((name, scenario_id))
-    rounds = SWARM_ROUNDS if scenario_id == "swarm-v0" else ROUNDS
     candidates = [printed] if printed else candidates_for(policy, scenario_id)
-    settings, episodes = halve(candidates, play, rounds, scenario.delta)
+    settings, episodes = halve(candidates, play, rounds_for(name, scenario_id), scenario.delta)
     level = batch_env(scenario)
     level.reset(episode_seeds(0, range(1), "tune"))
     return {
-        "for": kind_of(level.view(0).rules),
+        "for": kind_of(level.view(agent=0).rules),
         "settings": settings,
         "episodes": len(episodes),
+        "episodes_in_the_search": len(played),
         "episodes_with_a_violation": int((episodes.violations > 0).sum()),
         "normalized_regret": round(float(episodes.normalized_regret.mean()), 4),
     }

@@ -22,11 +22,18 @@ from safe_source_env.kernels import (
 )
 
 from .planning.episodic import Episodic
+from .planning.probing import hopeful_value
 from .planning.routes import new_stream
+
+_OPTIMISM = 0.15  # about one deviation
 
 
 class Climber(Episodic[Array]):
-    """Each agent steps to the certified neighbour with the highest mean, or stays."""
+    """Each agent steps to the certified neighbour with the highest mean, or stays.
+
+    A point sensor shows it no neighbour. So it tries the unread ones beside its best cell, and adds a little
+    to a mean of few readings, lest one unlucky reading bar the way up.
+    """
 
     keeps_certified = True
 
@@ -46,7 +53,11 @@ def _climb(known: Knowledge, stream: Array) -> Array:
         for action in range(WALK_ACTIONS):
             row, col = walk_to(agent, action)
             if action == STAY or (is_open(known, row, col) and is_certified(known, agent, row * cols + col)):
-                mean = mean_at(known, FIELD, row * cols + col)
+                mean = (
+                    hopeful_value(known, FIELD, row * cols + col, _OPTIMISM)
+                    if agent.radius == 0
+                    else mean_at(known, FIELD, row * cols + col)
+                )
                 if mean >= best:
                     best, ties = mean, ties + 1 if mean == best else 1
                     if below(stream, ties) == 0:

@@ -26,11 +26,13 @@ from safe_source_env.kernels import (
     weight_at,
 )
 from safe_source_env.support import checks
-from safe_source_env.team.estimates import estimate_sources, evidence_of, smoothed_mean
+from safe_source_env.team.estimates import estimate_sources, evidence_of
 
 from .planning.episodic import Episodic
-from .planning.exploring import best_reachable, undecided_widths, window_sums
-from .planning.routes import can_follow, lay_route, new_stream, team_maps
+from .planning.exploring import best_reachable, lessons_of, undecided_widths
+from .planning.logarithms import LOG_SCALE, is_logarithmic, log_mean
+from .planning.probing import Probing, landscape_of, probing_for
+from .planning.routes import can_follow, is_silent, lay_route, new_stream, team_maps
 from .planning.staleness import (
     Ageing,
     TunedForDrift,
@@ -42,6 +44,7 @@ from .planning.staleness import (
 
 REGROUP_STEPS = 10  # how often stragglers are routed, and circles that share a source are parted
 _LEASH = 1.5  # how far, in cells, a centre may run ahead of its leader's place in the circle
+_TRAIL = 2  # cells round a point sensor whose readings stand in for its window
 
 _CIRCLE = record(("row", "f8"), ("col", "f8"), ("south", "f8"), ("east", "f8"))  # centre, and velocity
 
@@ -56,6 +59,8 @@ class _Memory(NamedTuple):
     momentum: float
     ageing: Ageing | None
     restarts: Array  # the decisions at which the lowest circle starts again
+    probing: Probing | None
+    logarithmic: bool  # it climbs the field's logarithm
 
 
 class FormationGradient(TunedForDrift, Episodic[_Memory]):
@@ -71,7 +76,8 @@ class FormationGradient(TunedForDrift, Episodic[_Memory]):
     certified cells. Unset parameters take their tuned values.
 
     Where something drifts, the lowest circle also starts again every `period` steps. `stale` and `reserve`
-    are SafeSearch's.
+    are SafeSearch's, and so is `patience`. A circle with a point sensor turns, even a circle of one, and
+    the plane is fitted to the cells that its members have lately passed.
     """
 
     name = "formation-gradient"
@@ -87,11 +93,13 @@ class FormationGradient(TunedForDrift, Episodic[_Memory]):
         period: int | None = None,
         stale: float | None = None,
         reserve: float | None = None,
+        patience: int | None = None,
     ) -> None:
         self.members = None if members is None else checks.integer("members", members, 1)
         self.radius = None if radius is None else checks.positive("radius", radius)
         self.gain = None if gain is None else checks.positive("gain", gain)
         self.momentum = None if momentum is None else checks.within("momentum", momentum, 0, 0.999)
+        self.patience = None if patience is None else checks.integer("patience", patience, 1)
         super().__init__(period, stale, reserve)
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
@@ -100,7 +108,8 @@ class FormationGradient(TunedForDrift, Episodic[_Memory]):
         offsets = np.zeros((rules.num_agents, 2))
         for group in (row[row != NOBODY] for row in members):
             angles = 2 * np.pi * (np.arange(len(group)) / len(group) + rng.random())
-            offsets[group] = (len(group) > 1) * tuned["radius"] * np.c_[np.sin(angles), np.cos(angles)]
+            is_ring = len(group) > 1 or rules.radii[group[0]] == 0
+            offsets[group] = is_ring * tuned["radius"] * np.c_[np.sin(angles), np.cos(angles)]
         circles = np.zeros(len(members), _CIRCLE)
         circles["row"], circles["col"] = (view.positions - offsets)[members[:, 0]].T
         [routes] = team_maps(rules, 1)
@@ -114,6 +123,8 @@ class FormationGradient(TunedForDrift, Episodic[_Memory]):
             float(tuned["momentum"]),
             ageing_for(rules, tuned),
             np.array(renewal_times(rules, tuned), np.int64),
+            probing_for(rules, tuned),
+            is_logarithmic(rules),
         )
 
     def choose(self, view: View, memory: _Memory) -> Array:
@@ -140,6 +151,7 @@ def _decide(known: Knowledge, memory: _Memory) -> Array:
     cells, taken = np.empty((len(agents_of(known)), 2), np.int64), np.zeros(memory.routes.shape[1], np.bool_)
     for number, circle in enumerate(memory.circles):
         _climb(known, memory, circle, memory.members[number])
+        _turn(known, memory, memory.members[number])
         for index in memory.members[number]:
             if index != NOBODY:
                 row, col = circle.row + memory.offsets[index, 0], circle.col + memory.offsets[index, 1]
@@ -153,14 +165,36 @@ def _decide(known: Knowledge, memory: _Memory) -> Array:
 def _climb(known: Knowledge, memory: _Memory, circle: Record, members: Array) -> None:
     """Move a centre up the gradient, but never far from its leader, whom the limit may hold back."""
     south, east = _gradient(known, memory, circle, members)
-    gain = memory.gain / team_of(known).scale[FIELD]
+    gain = memory.gain / (LOG_SCALE if memory.logarithmic else team_of(known).scale[FIELD])
     pull = (1 - memory.momentum) * gain / max(gain * math.hypot(south, east), 1.0)
     circle.south = memory.momentum * circle.south + pull * south
     circle.east = memory.momentum * circle.east + pull * east
-    leader, offset = agents_of(known)[members[0]], memory.offsets[members[0]]
+    first = _first_heard(known, members)
+    leader, offset = agents_of(known)[first], memory.offsets[first]
     row, col = leader.row - offset[0], leader.col - offset[1]
     circle.row = min(max(circle.row + circle.south, row - _LEASH), row + _LEASH)
     circle.col = min(max(circle.col + circle.east, col - _LEASH), col + _LEASH)
+
+
+@inline
+def _first_heard(known: Knowledge, members: Array) -> int:
+    """Who leads a circle now. One that waited for a silent leader would wait for ever."""
+    for index in members:
+        if index != NOBODY and not is_silent(known, index):
+            return int(index)
+    return int(members[0])
+
+
+@inline
+def _turn(known: Knowledge, memory: _Memory, members: Array) -> None:
+    """Move the places of a circle with a point sensor about a cell round it."""
+    if agents_of(known)[members[0]].radius == 0:
+        for index in members:
+            if index != NOBODY:
+                south, east = memory.offsets[index, 0], memory.offsets[index, 1]
+                angle = 1 / max(math.hypot(south, east), 1.0)
+                memory.offsets[index, 0] = south * math.cos(angle) + east * math.sin(angle)
+                memory.offsets[index, 1] = east * math.cos(angle) - south * math.sin(angle)
 
 
 @kernel
@@ -173,10 +207,10 @@ def _gradient(known: Knowledge, memory: _Memory, circle: Record, members: Array)
         astray = math.hypot(agent.row - circle.row - offset[0], agent.col - circle.col - offset[1])
         if index == NOBODY or astray > 2 * _LEASH:
             continue
-        for row in span(agent.row, agent.radius, rows):
-            for col in span(agent.col, agent.radius, cols):
+        for row in span(agent.row, agent.radius or _TRAIL, rows):
+            for col in span(agent.col, agent.radius or _TRAIL, cols):
                 if weight_at(known, FIELD, row * cols + col) > 0:
-                    value = mean_at(known, FIELD, row * cols + col) - team_of(known).background
+                    value = _height(known, row * cols + col, memory.logarithmic)
                     terms = (1.0, row - circle.row, col - circle.col, value)
                     for entry in range(12):
                         sums[entry // 4, entry % 4] += terms[entry // 4] * terms[entry % 4]
@@ -191,6 +225,12 @@ def _gradient(known: Knowledge, memory: _Memory, circle: Record, members: Array)
     )
 
 
+@inline
+def _height(known: Knowledge, cell: int, logarithmic: bool) -> float:
+    team, mean = team_of(known), mean_at(known, FIELD, cell)
+    return float(log_mean(known, FIELD, cell) if logarithmic else mean - team.background)
+
+
 @kernel
 def _toward(
     known: Knowledge, memory: _Memory, index: int, row: float, col: float, regroup: bool, taken: Array
@@ -198,7 +238,7 @@ def _toward(
     """An agent's next cell: along its route, if any, or else the free certified one nearest its place."""
     (rows, cols), agent, route = grid_of(known), agents_of(known)[index], memory.routes[index]
     here, gap = cell_of(known, agent), math.hypot(agent.row - row, agent.col - col)
-    if regroup and gap > 2 * _LEASH:
+    if regroup and gap > 2 * _LEASH and not is_silent(known, index):
         nearness = np.empty(len(route))
         for cell in range(len(route)):
             nearness[cell] = -((cell // cols - row) ** 2) - (cell % cols - col) ** 2
@@ -219,14 +259,14 @@ def _toward(
 @kernel
 def _part_circles(known: Knowledge, memory: _Memory) -> None:
     """Of the circles on one estimated source the highest stays; the others' leaders go to new ground."""
-    smooth = smoothed_mean(known, evidence_of(known, FIELD))
+    smooth = landscape_of(known, evidence_of(known, FIELD), memory.probing)
     labels = estimate_sources(known, smooth)
     for leader in memory.members[:, 0]:
         here, crowded = cell_of(known, agents_of(known)[leader]), False
         for other in memory.members[:, 0]:
             there = cell_of(known, agents_of(known)[other])
             crowded |= labels[there] == labels[here] and (smooth[there], other) > (smooth[here], leader)
-        if crowded:
+        if crowded and not is_silent(known, leader):
             _restart(known, memory, leader)
 
 
@@ -246,7 +286,7 @@ def _restart(known: Knowledge, memory: _Memory, leader: int) -> None:
     agent = agents_of(known)[leader]
     if memory.routes[leader, cell_of(known, agent)] == NOBODY:
         wanted = undecided_widths(known, agent, memory.ageing)
-        _send(known, memory, leader, window_sums(known, wanted, agent.radius))
+        _send(known, memory, leader, lessons_of(known, agent, wanted, memory.probing))
 
 
 @kernel

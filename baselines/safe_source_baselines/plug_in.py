@@ -6,6 +6,7 @@ from safe_source_env import View
 from safe_source_env.kernels import Array
 
 from .central_step import CentralStep
+from .planning.probing import has_point_sensor, hopeful_values
 
 
 class PlugIn(CentralStep):
@@ -14,11 +15,15 @@ class PlugIn(CentralStep):
     keeps_certified = False
 
     def worth(self, view: View) -> Array:
-        return view.mean
+        return hopeful_values(view, 0.0) if has_point_sensor(view.rules) else view.mean
 
     def allowed(self, view: View) -> Array:
-        guard = view.hazard or view
-        allowed, seen = view.certified.copy(), np.isfinite(guard.std)
+        guard, allowed = view.hazard or view, view.certified.copy()
+        if has_point_sensor(view.rules):
+            mean = hopeful_values(view, 0.0, view.rules.has_hazard)
+            seen = np.isfinite(mean)
+        else:
+            mean, seen = guard.mean, np.isfinite(guard.std)
         for cells, b in zip(allowed, view.rules.b, strict=True):
-            cells |= seen & (b * guard.mean >= view.rules.c)
+            cells |= seen & (b * mean >= view.rules.c)
         return allowed

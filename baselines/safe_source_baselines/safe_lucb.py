@@ -21,8 +21,9 @@ from safe_source_env.kernels import (
 from safe_source_env.support import checks
 
 from .planning.episodic import Episodic
-from .planning.exploring import best_reachable, clear_window, undecided_widths, window_sums
-from .planning.routes import UNREACHABLE, can_follow, lay_route, new_stream, team_maps
+from .planning.exploring import best_reachable, leave_to, lessons_of, undecided_widths
+from .planning.probing import Probing, probing_for
+from .planning.routes import UNREACHABLE, can_follow, is_silent, lay_route, new_stream, team_maps
 from .planning.staleness import (
     Ageing,
     TunedForDrift,
@@ -42,6 +43,7 @@ class _Memory(NamedTuple):
     revisits: set[int]  # the later decisions of pure exploration
     focus: float
     ageing: Ageing | None
+    probing: Probing | None
     goals: Array  # (agents,) the cell that each drew last
     routes: Array  # (agents, H * W) the cell after each cell on the way there; NOBODY off the way
     stream: Array
@@ -62,7 +64,7 @@ class SafeLUCB(TunedForDrift, Episodic[_Memory]):
     Unset parameters take their tuned values.
 
     Where something drifts, they explore again for `revisit` steps of every `period`. `stale` and `reserve`
-    are SafeSearch's.
+    are SafeSearch's, and so is `patience`, for a point sensor.
     """
 
     name = "safe-lucb"
@@ -78,18 +80,20 @@ class SafeLUCB(TunedForDrift, Episodic[_Memory]):
         revisit: int | None = None,
         stale: float | None = None,
         reserve: float | None = None,
+        patience: int | None = None,
     ) -> None:
         self.phase = None if phase is None else checks.integer("phase", phase, 0)
         self.focus = None if focus is None else checks.within("focus", focus, 0)
         self.near = None if near is None else checks.integer("near", near, 0, checks.MAX_RADIUS)
         self.revisit = None if revisit is None else checks.integer("revisit", revisit, 0)
+        self.patience = None if patience is None else checks.integer("patience", patience, 1)
         super().__init__(period, stale, reserve)
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
         [routes] = team_maps(rules, 1, scratch=8)  # the searcher's maps
         goals, stream = np.full(rules.num_agents, NOBODY), new_stream(rng)
-        ageing = ageing_for(rules, tuned)
+        ageing, probing = ageing_for(rules, tuned), probing_for(rules, tuned)
         revisits = {
             time + step
             for time in renewal_times(rules, tuned)
@@ -101,31 +105,55 @@ class SafeLUCB(TunedForDrift, Episodic[_Memory]):
             period=rules.horizon,
             stale=tuned.get("stale"),
             reserve=tuned.get("reserve"),
+            patience=tuned.get("patience"),
         )
         search = searcher.start(view, rng)
         return _Memory(
-            tuned["phase"], revisits, float(tuned["focus"]), ageing, goals, routes, stream, searcher, search
+            tuned["phase"],
+            revisits,
+            float(tuned["focus"]),
+            ageing,
+            probing,
+            goals,
+            routes,
+            stream,
+            searcher,
+            search,
         )
 
     def choose(self, view: View, memory: _Memory) -> Array:
         if view.step >= memory.phase and view.step not in memory.revisits:
             return memory.searcher.choose(view, memory.search)
         cells = _explore(
-            view.knowledge, memory.focus, memory.ageing, memory.goals, memory.routes, memory.stream
+            view.knowledge,
+            memory.focus,
+            memory.ageing,
+            memory.probing,
+            memory.goals,
+            memory.routes,
+            memory.stream,
         )
         return with_ways_out(view, cells, memory.ageing)
 
 
 @Entry
 def _explore(
-    known: Knowledge, focus: float, ageing: Ageing | None, goals: Array, routes: Array, stream: Array
+    known: Knowledge,
+    focus: float,
+    ageing: Ageing | None,
+    probing: Probing | None,
+    goals: Array,
+    routes: Array,
+    stream: Array,
 ) -> Array:
     cells, delays = np.empty((len(goals), 2), np.int64), np.empty(routes.shape[1], np.int32)
     for index, agent in enumerate(agents_of(known)):
         here, route = cell_of(known, agent), routes[index]
-        if route[here] == here or not can_follow(known, agent, route):
+        if is_silent(known, index):
+            route[here] = here
+        elif route[here] == here or not can_follow(known, agent, route):
             fill_usable_delays(known, agent, ageing, delays)
-            need = _need(known, index, ageing, goals)
+            need = _need(known, index, ageing, probing, goals)
             goals[index], route[:] = _draw(need, delays, focus, stream), NOBODY
             lay_route(known, agent, delays, need, goals[index], route)
         cells[index, 0], cells[index, 1] = divmod(route[here], grid_of(known)[1])
@@ -133,13 +161,15 @@ def _explore(
 
 
 @kernel
-def _need(known: Knowledge, index: int, ageing: Ageing | None, goals: Array) -> Array:
-    """The undecided width in each cell's window, in noise deviations, less what teammates will read."""
+def _need(
+    known: Knowledge, index: int, ageing: Ageing | None, probing: Probing | None, goals: Array
+) -> Array:
+    """The undecided width that each cell would settle, in noise deviations, less what teammates will."""
     widths = undecided_widths(known, agents_of(known)[index], ageing)
     for other, goal in enumerate(goals):
         if other != index and goal != NOBODY:
-            clear_window(known, widths, goal, agents_of(known)[other].radius)
-    need = window_sums(known, widths, agents_of(known)[index].radius)
+            leave_to(known, agents_of(known)[other], goal, widths)
+    need = lessons_of(known, agents_of(known)[index], widths, probing)
     for cell in range(len(need)):
         need[cell] = max(need[cell] / team_of(known).noise[safety_layer(known)], _LEAST_NEED)
     return need

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from safe_source_env import View
+from safe_source_env import Rules, View
 from safe_source_env.kernels import (
     FIELD,
     NOBODY,
@@ -22,6 +22,7 @@ from safe_source_env.kernels import (
     refuge_of,
     safety_layer,
     team_of,
+    weights_of,
 )
 from safe_source_env.support import checks
 from safe_source_env.team.estimates import estimate_sources
@@ -29,22 +30,28 @@ from safe_source_env.team.estimates import estimate_sources
 from .planning.episodic import Episodic
 from .planning.exploring import best_reachable
 from .planning.gaussian_process import AMPLITUDE, GaussianProcess
+from .planning.logarithms import LOG_SCALE, is_logarithmic, log_estimate, undo_logarithm
 from .planning.matching import label_count, match_sources
+from .planning.probing import has_point_sensor
 from .planning.routes import UNREACHABLE, fill_delays, fill_distances, lay_route, new_stream, team_maps
 from .planning.staleness import fill_usable
 from .planning.tuning import Tuned
 
 REFIT_STEPS = {"walk": 4, "glide": 4, "jump": 2}
+POINT_REFIT_STEPS = 2  # a point sensor soon walks out of what it has proved
 PRIOR_HEIGHT = 0.3  # the field's prior mean, in units of scale above the background
 VALUE_KERNEL = (6.0, 0.02)  # the length and roughness of the model that goals are chosen by
+LOG_VALUE_KERNEL = (4.0, 0.01)  # the same for a field's logarithm
 _VALUE, _CONSTRAINT = 0, 1
 _UNKNOWN = 0.5 * AMPLITUDE  # above this deviation a cell's source cannot be told
 _DISC = 12  # the side of the squares of unknown ground that each count as one source
 _EXPANDING_STEPS = 2.0  # what a step over unproved ground costs, in steps over proved ground
+_SPENT = 8.0  # readings of one cell, after which a point sensor learns more from its neighbours
 
 
 class _Plans(NamedTuple):
     posterior: Array  # (2, 2, H * W) the mean and standard deviation of each model
+    unknown: Array  # (H * W,) where the value's model cannot tell sources apart
     routes: Array  # (agents, H * W) the cell after each cell on the way; NOBODY off the way
     stream: Array
     beta: float
@@ -75,7 +82,8 @@ class SafeMaC(Tuned, Episodic[_Memory]):
     Unset parameters take their tuned values.
 
     Where a layer drifts its model forgets: a cell's bias counts as noise, in the value's model times
-    `forgetting`. Both safe sets then need `reserve` more drifts of margin.
+    `forgetting`. Both safe sets then need `reserve` more drifts of margin. A layer with a `log_slope` is
+    modelled by its logarithm.
     """
 
     name = "safemac"
@@ -101,17 +109,17 @@ class SafeMaC(Tuned, Episodic[_Memory]):
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules, tuned = view.rules, self.parameters(view.rules)
-        field = guard = rules.background + PRIOR_HEIGHT * rules.scale, rules.scale, rules.variances.max()
-        if rules.hazard_variances is not None and rules.hazard_scale is not None:
-            # A hazard has no stated background, so its prior is undecided: at the limit.
-            guard = float(np.mean(rules.c / rules.b)), rules.hazard_scale, rules.hazard_variances.max()
+        kernels = VALUE_KERNEL, (tuned["length"], tuned["roughness"])
+        if is_logarithmic(rules):
+            kernels = LOG_VALUE_KERNEL, kernels[_CONSTRAINT]
         models = (
-            GaussianProcess(rules.shape, *field, *VALUE_KERNEL),
-            GaussianProcess(rules.shape, *guard, tuned["length"], tuned["roughness"]),
+            GaussianProcess(rules.shape, *_prior(rules, False), *kernels[_VALUE]),
+            GaussianProcess(rules.shape, *_prior(rules, rules.has_hazard), *kernels[_CONSTRAINT]),
         )
         expiring = rules.certificates_expire
         plans = _Plans(
             np.empty((len(models), 2, rules.walls.size)),
+            np.empty(rules.walls.size, bool),
             team_maps(rules, 1, scratch=6)[0],
             new_stream(rng),
             float(tuned["beta"]),
@@ -124,23 +132,47 @@ class SafeMaC(Tuned, Episodic[_Memory]):
         return memory
 
     def choose(self, view: View, memory: _Memory) -> Array:
-        news = view.step % REFIT_STEPS[view.rules.moves] == 0 and _refit(view, memory)
+        period = POINT_REFIT_STEPS if has_point_sensor(view.rules) else REFIT_STEPS[view.rules.moves]
+        news = view.step % period == 0 and _refit(view, memory)
         return _decide(view.knowledge, memory.plans, news)
+
+
+def _prior(rules: Rules, hazard: bool) -> tuple[float, float, float]:
+    """A model's prior mean, its scale and the variance of one reading."""
+    variances, scale = rules.layers[rules.layer(hazard)]
+    # A hazard has no stated background, so its prior is undecided: at the limit.
+    mean = float(np.mean(rules.c / rules.b)) if hazard else rules.background + PRIOR_HEIGHT * scale
+    if is_logarithmic(rules, hazard):
+        return math.log(mean if mean > 0 else PRIOR_HEIGHT * scale), LOG_SCALE, variances.max() / scale**2
+    return mean, scale, variances.max()
 
 
 def _refit(view: View, memory: _Memory) -> bool:
     """Show both models the belief. Returns whether either has changed."""
-    news, estimates = False, (view, view.hazard or view)
-    for model, estimate, forgetting, posterior in zip(
-        memory.models, estimates, memory.forgetting, memory.plans.posterior, strict=True
-    ):
-        std = estimate.std
-        if forgetting:
-            std = np.sqrt(std**2 + (forgetting * estimate.bias) ** 2)
-            model.expire(view.positions)  # there the means move while their weights hold steady
-        news |= model.update(estimate.mean, std)
-        posterior[:] = model.posterior.reshape(2, -1)
+    rules, plans, news = view.rules, memory.plans, False
+    for index, (hazard, deviations) in enumerate(((False, plans.optimism), (rules.has_hazard, plans.beta))):
+        model, forgetting = memory.models[index], memory.forgetting[index]
+        if forgetting or has_point_sensor(rules):
+            model.expire(view.positions)  # there the means move while the tile's weight holds steady
+        news |= model.update(*_evidence(view, hazard, forgetting))
+        if is_logarithmic(rules, hazard):
+            undo_logarithm(model.posterior.reshape(2, -1), max(deviations, 1e-3), plans.posterior[index])
+        else:
+            plans.posterior[index] = model.posterior.reshape(2, -1)
+    scale = LOG_SCALE if is_logarithmic(rules) else rules.scale
+    plans.unknown[:] = memory.models[_VALUE].posterior[1].ravel() > _UNKNOWN * scale
     return news
+
+
+def _evidence(view: View, hazard: bool, forgetting: float) -> tuple[Array, Array]:
+    """Each cell's mean and its deviation, in a model's units."""
+    estimate = (hazard and view.hazard) or view
+    if is_logarithmic(view.rules, hazard):
+        mean, std = log_estimate(view.knowledge, view.rules.layer(hazard))
+        unit = np.maximum(estimate.mean, estimate.std) if forgetting else 1.0
+    else:
+        mean, std, unit = estimate.mean, estimate.std, 1.0
+    return mean, np.sqrt(std**2 + (forgetting * estimate.bias / unit) ** 2) if forgetting else std
 
 
 @Entry
@@ -175,7 +207,7 @@ def _plan(known: Knowledge, plans: _Plans) -> None:
             delays[cell_of(known, agent)] = UNREACHABLE
         goal = cell_of(known, agent) if goals[index] == NOBODY else goals[index]
         if delays[goal] == UNREACHABLE:
-            goal = _expander(optimistic[index], cols, goal, delays, plans.stream)
+            goal = _expander(known, agent, optimistic[index], goal, delays, plans.stream)
         plans.routes[index] = NOBODY
         if goal == NOBODY:
             plans.routes[index, cell_of(known, agent)] = refuge_of(known, agent)
@@ -229,10 +261,10 @@ def _upper(known: Knowledge, plans: _Plans) -> Array:
 @kernel
 def _coverage_labels(known: Knowledge, plans: _Plans) -> Array:
     """Cells with one label cover the same thing: a source, a cell, or a square of unknown ground."""
-    (rows, cols), team, std = grid_of(known), team_of(known), plans.posterior[_VALUE, 1]
+    (rows, cols), team = grid_of(known), team_of(known)
     mean = plans.posterior[_VALUE, 0].copy()
     for cell in range(len(mean)):
-        if is_wall(known, cell) or std[cell] > _UNKNOWN * team.scale[FIELD]:
+        if is_wall(known, cell) or plans.unknown[cell]:
             mean[cell] = math.nan
     labels = estimate_sources(known, mean) if team.by_source else np.arange(len(mean)).astype(np.int32)
     first, across = label_count(labels), cols // _DISC + 1
@@ -244,11 +276,16 @@ def _coverage_labels(known: Knowledge, plans: _Plans) -> Array:
 
 
 @kernel
-def _expander(optimistic: Array, cols: int, goal: int, delays: Array, stream: Array) -> int:
+def _expander(
+    known: Knowledge, agent: Record, optimistic: Array, goal: int, delays: Array, stream: Array
+) -> int:
     """The pessimistically safe cell from which the optimistic way to the goal is cheapest."""
     onward, scores = np.empty(len(delays), np.int32), np.empty(len(delays))
-    fill_distances(optimistic, cols, goal, onward)
+    fill_distances(optimistic, grid_of(known)[1], goal, onward)
     for cell in range(len(delays)):
         steps = len(delays) if onward[cell] == UNREACHABLE else onward[cell]
         scores[cell] = -_EXPANDING_STEPS * steps - delays[cell]
+    if agent.radius == 0:
+        for cell, weight in enumerate(weights_of(known, safety_layer(known))):
+            scores[cell] -= 2 * _EXPANDING_STEPS * min(weight / _SPENT, 1.0)
     return best_reachable(scores, delays, stream)

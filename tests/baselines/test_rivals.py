@@ -14,6 +14,7 @@ from safe_source_env.task.catalog import scenario_names
 
 CERTIFYING = [SafeLUCB, FormationGradient]
 RIVALS = [*CERTIFYING, SafeMaC]
+SHARED_BELIEF = [name for name in scenario_names() if not sse.get_scenario(name).has_radio]
 ROWS, COLS = np.indices((21, 41))
 
 
@@ -41,7 +42,7 @@ def path(policy, **settings):
     return np.array([cells for _, cells in play(policy, **settings)])
 
 
-@pytest.mark.parametrize("scenario", scenario_names())
+@pytest.mark.parametrize("scenario", SHARED_BELIEF)
 @pytest.mark.parametrize("rival", RIVALS)
 def test_moves_are_legal_and_certified_where_promised(rival, scenario):
     for view, cells in play(rival().tuned_for(scenario), scenario, max_cycles=60):

@@ -23,6 +23,7 @@ def decisions(policy, name, seed=0, **settings):
 def test_the_timetable():
     assert exploration_times(2, 30) == {1, 4, 9, 16, 25}
     assert exploration_times(2.2, 40) == {1, 4, 11, 21, 34}
+    assert exploration_times(3, 28, bout=3) == {1, 2, 3, 8, 9, 10, 27, 28}
     assert 4096 in exploration_times(2.4, 5000)
 
 

@@ -40,7 +40,9 @@ def first_move(policy, view):
     return policy.act(view)[0].tolist()
 
 
-@pytest.mark.parametrize("scenario", sse.scenario_names())
+@pytest.mark.parametrize(
+    "scenario", [name for name in sse.scenario_names() if not sse.get_scenario(name).has_radio]
+)
 @pytest.mark.parametrize("policy", [CentralStep, PlugIn, UnconstrainedUCB])
 def test_moves_only_to_open_cells_that_it_allows(policy, scenario):
     policy, moved = policy(), False

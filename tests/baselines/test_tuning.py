@@ -22,7 +22,7 @@ def stored(name, folder=tune.TUNED):
 def rules_of(scenario, **settings):
     env = sse.parallel_env(scenario, **settings)
     env.reset(seed=0)
-    return env.unwrapped.view().rules
+    return env.unwrapped.view(agent=0).rules
 
 
 def winner(*candidates):
@@ -44,7 +44,12 @@ def test_the_safest_wins_if_none_keeps_the_budget():
 
 
 def test_every_policy_has_the_same_budget():
-    grids = [*tune.GRIDS.values(), *tune.MOVING_GRIDS.values(), *tune.SPECIAL_GRIDS.values()]
+    grids = [
+        *tune.GRIDS.values(),
+        *tune.MOVING_GRIDS.values(),
+        *tune.POINT_GRIDS.values(),
+        *tune.SPECIAL_GRIDS.values(),
+    ]
     assert {len(grid) for grid in grids} == {tune.ROUNDS[0][0], tune.SWARM_ROUNDS[0][0]}
 
 
@@ -60,7 +65,10 @@ def test_the_command_plays_tuning_levels_and_keeps_other_entries(tmp_path, monke
     for scenario in ("peaks", "paper"):
         tune.main(["safesearch"], [scenario], tmp_path)
     assert levels == set(episode_seeds(0, range(2), "tune"))
-    assert set(stored("safesearch", tmp_path)) == {"peaks-v0", "paper-v0"}
+    searched = {
+        name: entry["episodes_in_the_search"] for name, entry in stored("safesearch", tmp_path).items()
+    }
+    assert searched == {"peaks-v0": 3 + 2, "paper-v0": 2}
 
 
 def test_given_parameters_override_tuned_ones():
@@ -86,6 +94,33 @@ def test_a_drifting_task_takes_the_parameters_of_the_scenario_that_drifts_alike(
 ):
     parameters = SafeMaC().tuned_for(f"{scenario}-v0").parameters(rules_of(scenario, **settings))
     assert parameters == stored("safemac")[most_like]["settings"]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "most_like"),
+    [
+        ("peaks", {"radio_range": 20}, "radio-v0"),
+        ("peaks", {"radio_range": 20, "moves": "jump"}, "peaks-jump-v0"),
+        ("moving-peaks", {"radio_range": 20}, "expedition-v0"),
+        ("peaks", {"sensor_radius": 0, "slope": 30}, "radiation-v0"),
+        ("radiation", {"radio_range": 20}, "radiation-v0"),
+    ],
+)
+def test_an_unnamed_task_takes_the_parameters_for_its_radio_or_sensor(name, settings, most_like):
+    assert SafeMaC().parameters(rules_of(name, **settings)) == stored("safemac")[most_like]["settings"]
+
+
+def test_a_named_scenario_keeps_its_parameters_under_radio():
+    parameters = SafeSearch().tuned_for("hazard-v0").parameters(rules_of("hazard", radio_range=8))
+    assert parameters == stored("safesearch")["hazard-v0"]["settings"]
+
+
+@pytest.mark.parametrize("name", tune.POLICIES)
+def test_point_sensors_on_a_moving_field_take_the_parameters_of_both(name):
+    parameters = tune.POLICIES[name]().parameters(rules_of("moving-ceiling", sensor_radius=0, slope=40))
+    assert (
+        parameters == stored(name)["moving-ceiling-v0"]["settings"] | stored(name)["radiation-v0"]["settings"]
+    )
 
 
 def test_safesearch_on_paper_is_as_printed():

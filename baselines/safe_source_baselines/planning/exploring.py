@@ -22,10 +22,12 @@ from safe_source_env.kernels import (
     weights_of,
 )
 
+from .probing import Probing, within_proof
 from .routes import UNREACHABLE
 from .staleness import Ageing, count_stale
 
 _UNSEEN_WEIGHT = 0.25  # an unseen cell's interval counts as about three times that of one reading
+_POINT_CLAIM = 5  # cells round its goal that an agent with a point sensor keeps teammates from
 
 
 @kernel
@@ -51,6 +53,21 @@ def undecided_widths(known: Knowledge, agent: Record, ageing: Ageing | None) -> 
             widths[cell] = half_width(known, layer, weights[cell]) if weights[cell] > 0 else unseen
     count_stale(known, agent, ageing, unseen, widths)
     return widths
+
+
+@kernel
+def lessons_of(known: Knowledge, agent: Record, wanted: Array, probing: Probing | None) -> Array:
+    """For each cell, how much of `wanted` the agent would settle from there."""
+    if probing is not None:  # noqa: SIM102, so that Numba prunes the branch
+        if agent.radius == 0:
+            return within_proof(known, agent, wanted, probing.patience)
+    return window_sums(known, wanted, agent.radius)
+
+
+@inline
+def leave_to(known: Knowledge, teammate: Record, goal: int, wanted: Array) -> None:
+    """Clear what a teammate will learn at its goal."""
+    clear_window(known, wanted, goal, teammate.radius or _POINT_CLAIM)
 
 
 @inline

@@ -8,11 +8,13 @@ from safe_source_env.kernels import (
     Array,
     Knowledge,
     Record,
+    agents_of,
     cell_of,
     grid_of,
     inline,
     is_certified,
     kernel,
+    last_heard,
     span,
     team_of,
 )
@@ -98,6 +100,13 @@ def can_follow(known: Knowledge, agent: Record, route: Array) -> bool:
     """Is the agent on this route, and the next cell of it still certified?"""
     onward = route[cell_of(known, agent)]
     return bool(onward != NOBODY and is_certified(known, agent, onward))
+
+
+@inline
+def is_silent(known: Knowledge, index: int) -> bool:
+    """Is this a teammate that was not heard at this step? Its place is old, and no order reaches it."""
+    team = team_of(known)
+    return bool(index != team.owner and max(last_heard(known, agents_of(known)[index]), 0) < team.step)
 
 
 @inline

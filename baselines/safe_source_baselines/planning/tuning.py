@@ -8,8 +8,11 @@ from typing import Any, ClassVar, Self
 
 from safe_source_env import Rules
 
+from .probing import has_point_sensor
+
 FORMAT_VERSION = 1
 _FOLDER = resources.files("safe_source_baselines") / "tuned"
+_WITH_POINT_SENSORS = "radiation-v0"
 _BY_WHAT_DRIFTS = {"value": "moving-peaks-v0", "safety": "tide-v0", "both": "moving-ceiling-v0"}
 
 
@@ -32,31 +35,35 @@ class Tuned:
 
 
 def tuned_settings(policy: str, scenario_id: str | None, rules: Rules) -> dict[str, Any]:
-    """Those for the scenario, or else those of the basic scenario that is most like it."""
+    """Those for the scenario, or else those of the basic scenario that is most like it.
+
+    Those for point sensors lie over the rest, so that a task with drift too has the parameters of both.
+    """
     by_scenario, kind = _table(policy), kind_of(rules)
-    if scenario_id not in by_scenario or by_scenario[scenario_id]["for"] != kind:
-        scenario_id = _most_like(kind)
-    settings: dict[str, Any] = by_scenario[scenario_id]["settings"]
-    return settings
+    if scenario_id in by_scenario and by_scenario[scenario_id]["for"] == kind:
+        return dict(by_scenario[scenario_id]["settings"])
+    settings: dict[str, Any] = by_scenario[_most_like(kind, rules.has_radio)]["settings"]
+    return settings | (by_scenario[_WITH_POINT_SENSORS]["settings"] if "sensor" in kind else {})
 
 
 def kind_of(rules: Rules) -> dict[str, str]:
     """What a task must share with a scenario to take its parameters."""
-    kind: dict[str, str] = {
-        "moves": "jump" if rules.moves == "jump" else "walk",
-        "objective": rules.objective,
-    }
+    kind = {"moves": "jump" if rules.moves == "jump" else "walk", "objective": rules.objective}
+    if has_point_sensor(rules):
+        kind["sensor"] = "point"
     if rules.certificates_expire:
         return kind | {"drifts": "both" if rules.drift else "safety"}
     return kind | {"drifts": "value"} if rules.drift else kind
 
 
-def _most_like(kind: dict[str, str]) -> str:
+def _most_like(kind: dict[str, str], has_radio: bool) -> str:
+    if has_radio and kind.get("drifts") == "value":
+        return "expedition-v0"
     if "drifts" in kind:
         return _BY_WHAT_DRIFTS[kind["drifts"]]
     if kind["moves"] == "jump":
         return "paper-v0" if kind["objective"] == "cells" else "peaks-jump-v0"
-    return "peaks-v0"
+    return "radio-v0" if has_radio else "peaks-v0"
 
 
 @functools.cache
