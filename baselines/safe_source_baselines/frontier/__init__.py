@@ -18,7 +18,7 @@ _Memory = tuple[Memory, Chart | None]  # there is a chart only where a layer dri
 class Frontier(Episodic[_Memory]):
     """Explores where a better source could still be, while that pays. It moves on certified cells alone.
 
-    Keyword arguments replace fields of `Constants`, `MovingConstants` and `PointConstants`.
+    Keyword arguments replace fields of `Constants`, `RadioConstants`, `MovingConstants` and `PointConstants`.
     """
 
     keeps_certified = True
@@ -29,7 +29,7 @@ class Frontier(Episodic[_Memory]):
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
         rules = view.rules
-        return new_memory(rules, self.constants, rng), blank_chart(rules.walls.size) if rules.drifts else None
+        return new_memory(view, self.constants, rng), blank_chart(rules.walls.size) if rules.drifts else None
 
     def choose(self, view: View, memory: _Memory) -> Array:
         team, chart = memory

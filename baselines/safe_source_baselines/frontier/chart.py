@@ -11,6 +11,7 @@ import numpy as np
 
 from safe_source_env.kernels import (
     FIELD,
+    NOBODY,
     Array,
     Knowledge,
     Record,
@@ -24,6 +25,7 @@ from safe_source_env.kernels import (
 from safe_source_env.team.estimates import Evidence
 
 from ..planning.exploring import clear_window, window_sums
+from .contact import in_touch
 from .forecast import Forecast
 
 _REVISION = record(("step", "i8"), ("length", "f8"))
@@ -43,20 +45,26 @@ def blank_chart(size: int) -> Chart:
 def revise(known: Knowledge, chart: Chart, field: Evidence, constants: Record) -> None:
     """Copy the fresh cells from the belief, and shift the stale ones near them by as much as they changed."""
     team, biases, last = team_of(known), biases_of(known, FIELD), chart.revised[0]
-    for agent in agents_of(known):  # however fast the drift, nothing is fresher than what is being read
-        clear_window(known, biases, cell_of(known, agent), agent.radius)
+    for index, agent in enumerate(agents_of(known)):
+        if in_touch(known, index):  # however fast the drift, nothing is fresher than what is being read
+            clear_window(known, biases, cell_of(known, agent), agent.radius)
     scale, fresh, changes = team.scale[FIELD], np.zeros(len(biases)), np.zeros(len(biases))
-    total, seen = 0.0, 0
+    margin = team.drift[FIELD] / scale  # a bias grows by frames, and staleness by steps
+    ages, total, seen, backlog = np.zeros(len(biases)), 0.0, 0, False
     for cell, value in enumerate(chart.values):
         if field.weights[cell] == 0:
             chart.values[cell] = math.nan
             continue
-        if biases[cell] <= constants.fresh_staleness * scale or math.isnan(value):
+        age = biases[cell] / scale - constants.fresh_staleness
+        if team.owner != NOBODY and age > 0 and (math.isnan(value) or age + margin < chart.staleness[cell]):
+            ages[cell], backlog = age, True
+        if biases[cell] <= constants.fresh_staleness * scale or math.isnan(value) or ages[cell] > 0:
             fresh[cell], changes[cell] = 1.0, 0.0 if math.isnan(value) else field.means[cell] - value
-            chart.values[cell], chart.staleness[cell] = field.means[cell], 0.0
+            chart.values[cell], chart.staleness[cell] = field.means[cell], ages[cell]
         total, seen = total + chart.values[cell], seen + 1
     radius = max(round(constants.carry_radius * last.length), 1)
     nearness, carried = _blurred(known, fresh, radius), _blurred(known, changes, radius)
+    ages = _blurred(known, ages, radius) if backlog else ages
     ageing = team.drift[FIELD] / scale * (team.step - last.step) / team.frame_steps
     fading, mean = 1 - math.exp(-constants.fading_rate * ageing), total / max(seen, 1)
     for cell, value in enumerate(chart.values):
@@ -64,7 +72,9 @@ def revise(known: Knowledge, chart: Chart, field: Evidence, constants: Record) -
             near = max(nearness[cell], 1e-9)
             value += carried[cell] / (near + constants.carry_damping) + fading * (mean - value)
             chart.values[cell] = max(value, team.background)
-            chart.staleness[cell] = min(chart.staleness[cell] + ageing, constants.beside_staleness / near)
+            chart.staleness[cell] = min(
+                chart.staleness[cell] + ageing, (constants.beside_staleness + ages[cell]) / near
+            )
     last.step = team.step
 
 

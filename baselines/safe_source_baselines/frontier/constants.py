@@ -67,7 +67,32 @@ class Constants:
 
 
 @dataclasses.dataclass(frozen=True)
-class MovingConstants(Constants):
+class RadioConstants(Constants):
+    """Those that are added while a teammate is silent. A *lone* factor applies in full when all are."""
+
+    # The ground that is left to a silent teammate.
+    ceded_radius: float = 6.0  # in length scales
+    errand_share: float = 0.6  # of the promise where it went to look
+    ceded_steps: float = 400.0  # the silence over which that share fades
+    post_share: float = 0.3  # of the promise at its post
+
+    # Visits.
+    learning_weight: float = 0.5  # the share of the promise ceded to a teammate that its word brings back
+    telling_weight: float = 0.1  # the promise of each unit of height that it could gain from one's own word
+    news_steps: float = 150.0  # the silence over which both build up
+
+    # Exploring alone.
+    lone_promise: float = 0.7  # the factor on `promise_weight`
+    lone_hope: float = 0.85  # and on the most height to hope for, in promise
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.probability("errand_share", self.errand_share)
+        checks.probability("post_share", self.post_share)
+
+
+@dataclasses.dataclass(frozen=True)
+class MovingConstants(RadioConstants):
     """Those that are added where a layer drifts. *Staleness* is the most height that drift can have moved."""
 
     # The chart of a moving field.
@@ -89,6 +114,11 @@ class MovingConstants(Constants):
     move_way_weight: float = 1.5  # in place of `home_way_weight`
     home_caution: float = 0.5  # deviations by which a stale home is taken to be lower than charted
     perch_step_cost: float = 0.01  # the height that a step within one's own source must gain
+
+    # Exploring alone.
+    moving_lone_promise: float = 0.5  # in place of `lone_promise`
+    moving_lone_hope: float = 0.6  # in place of `lone_hope`
+    lone_wait: float = 4.0  # the factor on `wait_weight`
 
     # Safety.
     hazard_optimism: float = 0.2  # the share of its bias by which stale ground is hoped to be safer

@@ -235,8 +235,16 @@ def _best_errand(
 
 @inline
 def claim(known: Knowledge, promise: Array, goal: int, radius: float) -> None:
-    rows, cols = grid_of(known)
-    for row in span(goal // cols, int(radius), rows):
-        for col in span(goal % cols, int(radius), cols):
-            gap = (row - goal // cols) ** 2 + (col - goal % cols) ** 2
-            promise[row * cols + col] *= min(gap / (radius * radius), 1.0)
+    cede(known, promise, goal, radius, 0.0)
+
+
+@inline
+def cede(known: Knowledge, promise: Array, centre: int, radius: float, kept: float) -> float:
+    """Keep this share of the promise at `centre`, and more further out. Returns the most that a cell lost."""
+    (rows, cols), most = grid_of(known), 0.0
+    for row in span(centre // cols, int(radius), rows):
+        for col in span(centre % cols, int(radius), cols):
+            gap, before = (row - centre // cols) ** 2 + (col - centre % cols) ** 2, promise[row * cols + col]
+            promise[row * cols + col] *= kept + (1 - kept) * min(gap / (radius * radius), 1.0)
+            most = max(most, before - promise[row * cols + col])
+    return most

@@ -23,29 +23,35 @@ from safe_source_env.team.estimates import Evidence, evidence_of
 
 from ..planning.routes import UNREACHABLE
 from .chart import Chart, revise, with_doubt
-from .errands import find_sources, prospects_of, send_explorers, share_out
+from .contact import in_touch, silent_share
+from .errands import find_sources, prospects_of, send_explorers
 from .forecast import Forecast, make_forecast
+from .silence import allow_for_silent, homes_of, with_lower_hopes
 from .travel import TICKS, entry_costs, first_width_of
-from .trips import Memory, begin_trips, expected_cells, lay_ways, next_cell, plan_is_due
+from .trips import Memory, begin_trips, expected_cells, lay_ways, lone_constants, next_cell, plan_is_due
 from .wariness import wary_step
 
 _SETTLED_STEPS = 3  # between plans once all are home
+_LONE_SETTLED_STEPS = 8  # the same while a teammate is silent, and so makes plans of its own
 
 
 @Entry
 def decide(known: Knowledge, memory: Memory, chart: Chart) -> Array:
-    if plan_is_due(known, memory, _SETTLED_STEPS):
-        _plan(known, memory, chart)
-    expires, reserve = team_of(known).drift[safety_layer(known)] > 0, memory.constants[0].reserve_drifts
+    constants = memory.constants[0]
+    if plan_is_due(known, memory, _LONE_SETTLED_STEPS if silent_share(known) > 0 else _SETTLED_STEPS):
+        tuned = lone_constants(known, memory, constants.moving_lone_promise, constants.lone_wait)
+        _plan(known, memory, chart, tuned)
+    expires, reserve = team_of(known).drift[safety_layer(known)] > 0, constants.reserve_drifts
     for index, trip in enumerate(memory.trips):
         wanted = next_cell(known, memory, index)
-        trip.expected = wary_step(known, memory, index, wanted, reserve) if expires else wanted
+        wary = expires and in_touch(known, index)
+        trip.expected = wary_step(known, memory, index, wanted, reserve) if wary else wanted
     return expected_cells(known, memory)
 
 
 @kernel
-def _plan(known: Knowledge, memory: Memory, chart: Chart) -> None:
-    constants, field = memory.constants[0], evidence_of(known, FIELD)
+def _plan(known: Knowledge, memory: Memory, chart: Chart, tuned: Array) -> None:
+    constants, field = tuned[0], evidence_of(known, FIELD)
     if team_of(known).drift[FIELD] > 0:
         revise(known, chart, field, constants)
         for cell, value in enumerate(chart.values):  # the plan reads the chart in place of the means
@@ -54,14 +60,15 @@ def _plan(known: Knowledge, memory: Memory, chart: Chart) -> None:
     chart.revised[0].length = charted.length
     doubted = with_doubt(known, chart, charted, constants)
     for index, agent in enumerate(agents_of(known)):
-        safety = _hoped_safety(known, agent, constants)
-        lay_ways(known, memory, index, entry_costs(known, agent, safety, doubted, constants))
+        if in_touch(known, index):
+            safety = _hoped_safety(known, agent, constants)
+            lay_ways(known, memory, index, entry_costs(known, agent, safety, doubted, constants))
     labels = find_sources(known, charted, constants.moving_prominence_factor)
     assured = _assured(charted, doubted, constants)
-    homes = share_out(known, assured, labels, memory.ways, constants.move_way_weight, memory.stream)
-    prospects = prospects_of(
-        known, _with_flanks(doubted, labels, homes), labels, memory.ways, homes, constants
-    )
+    homes = homes_of(known, memory, assured, labels, constants.move_way_weight)
+    hoped = with_lower_hopes(known, _with_flanks(doubted, labels, homes), constants.moving_lone_hope)
+    prospects = prospects_of(known, hoped, labels, memory.ways, homes, constants)
+    allow_for_silent(known, memory, assured, labels, prospects)
     send_explorers(known, prospects, memory.goals, constants)
     for index, home in enumerate(homes):
         if home != NOBODY and labels[home] == labels[cell_of(known, agents_of(known)[index])]:

@@ -3,10 +3,12 @@
 from safe_source_env.kernels import FIELD, Array, Entry, Knowledge, agents_of, kernel, safety_layer, team_of
 from safe_source_env.team.estimates import evidence_of
 
-from .errands import find_sources, prospects_of, send_explorers, share_out
+from .contact import in_touch
+from .errands import find_sources, prospects_of, send_explorers
 from .forecast import make_forecast
+from .silence import allow_for_silent, homes_of, with_lower_hopes
 from .travel import entry_costs
-from .trips import Memory, begin_trips, expected_cells, lay_ways, next_cell, plan_is_due
+from .trips import Memory, begin_trips, expected_cells, lay_ways, lone_constants, next_cell, plan_is_due
 
 _SETTLED_STEPS = 12  # the fewest between plans once all are home
 
@@ -14,21 +16,24 @@ _SETTLED_STEPS = 12  # the fewest between plans once all are home
 @Entry
 def decide(known: Knowledge, memory: Memory) -> Array:
     if plan_is_due(known, memory, max(_SETTLED_STEPS, team_of(known).step // 10)):
-        _plan(known, memory)
+        _plan(known, memory, lone_constants(known, memory, memory.constants[0].lone_promise, 1.0))
     for index, trip in enumerate(memory.trips):
         trip.expected = next_cell(known, memory, index)
     return expected_cells(known, memory)
 
 
 @kernel
-def _plan(known: Knowledge, memory: Memory) -> None:
-    constants, field = memory.constants[0], evidence_of(known, FIELD)
+def _plan(known: Knowledge, memory: Memory, tuned: Array) -> None:
+    constants, field = tuned[0], evidence_of(known, FIELD)
     safety = field if safety_layer(known) == FIELD else evidence_of(known, safety_layer(known))
     forecast = make_forecast(known, field, constants)
     for index, agent in enumerate(agents_of(known)):
-        lay_ways(known, memory, index, entry_costs(known, agent, safety, forecast, constants))
+        if in_touch(known, index):
+            lay_ways(known, memory, index, entry_costs(known, agent, safety, forecast, constants))
     labels = find_sources(known, forecast, constants.prominence_factor)
-    homes = share_out(known, forecast, labels, memory.ways, constants.home_way_weight, memory.stream)
-    prospects = prospects_of(known, forecast, labels, memory.ways, homes, constants)
+    homes = homes_of(known, memory, forecast, labels, constants.home_way_weight)
+    hoped = with_lower_hopes(known, forecast, constants.lone_hope)
+    prospects = prospects_of(known, hoped, labels, memory.ways, homes, constants)
+    allow_for_silent(known, memory, forecast, labels, prospects)
     send_explorers(known, prospects, memory.goals, constants)
     begin_trips(known, memory, homes)
