@@ -20,7 +20,8 @@ from .network import NetworkPolicy
 from .recipe import Recipe
 
 CARD, WEIGHTS = "policy.json", "weights.npz"
-FORMAT, FORMAT_VERSION = "safe-source-policy", 1
+FORMAT = "safe-source-policy"
+PLAIN, WITH_MEMORY = 1, 2  # the format's versions; only a memory needs the second
 
 
 def describe_run(recipe: Recipe, scenario_id: str | None, scenario: Scenario, seed: int) -> dict[str, Any]:
@@ -28,7 +29,7 @@ def describe_run(recipe: Recipe, scenario_id: str | None, scenario: Scenario, se
     settings = scenario.describe()
     return {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": WITH_MEMORY if recipe.memory else PLAIN,
         **layout.LAYOUTS,
         "recipe": recipe.describe(),
         "seed": seed,
@@ -47,9 +48,10 @@ def read_card(folder: Path) -> dict[str, Any]:
         raise ValueError(f"{folder} is not a checkpoint: cannot read its {CARD}: {error}") from error
     if not isinstance(card, dict) or card.get("format") != FORMAT:
         raise ValueError(f"{path} was not written by safe-source train")
-    if card.get("format_version") != FORMAT_VERSION:
+    if card.get("format_version") not in (PLAIN, WITH_MEMORY):
         raise ValueError(
-            f"{path} has format version {card.get('format_version')}, and this release reads {FORMAT_VERSION}"
+            f"{path} has format version {card.get('format_version')}, "
+            f"and this release reads {PLAIN} and {WITH_MEMORY}"
         )
     for name, ours in layout.LAYOUTS.items():
         if json.dumps(card.get(name)) != json.dumps(ours):  # the order of the parts matters
@@ -76,9 +78,14 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
 def write_weights(folder: Path, policy: NetworkPolicy) -> None:
     arrays = {"knees": policy.knees, "gains": policy.gains}
-    for index, (weights, biases) in enumerate(policy.layers):
-        arrays |= {f"weights_{index}": weights, f"biases_{index}": biases}
+    for prefix, layers in (("", policy.layers), ("gate_", policy.gates)):
+        for index, (weights, biases) in enumerate(layers):
+            arrays |= {f"{prefix}weights_{index}": weights, f"{prefix}biases_{index}": biases}
     write_arrays(folder / WEIGHTS, arrays)
+
+
+def _layers_in(arrays: Mapping[str, Array], prefix: str, count: int) -> list[tuple[Array, Array]]:
+    return [(arrays[f"{prefix}weights_{index}"], arrays[f"{prefix}biases_{index}"]) for index in range(count)]
 
 
 def load_policy(path: str | os.PathLike[str]) -> NetworkPolicy:
@@ -88,11 +95,10 @@ def load_policy(path: str | os.PathLike[str]) -> NetworkPolicy:
         raise ValueError(f"{path} is not a checkpoint, which is a folder that safe-source train wrote")
     card, arrays = read_card(folder), read_arrays(folder / WEIGHTS)
     try:
-        depth = len(card["recipe"]["widths"]) + 1
-        layers = [(arrays[f"weights_{index}"], arrays[f"biases_{index}"]) for index in range(depth)]
-        policy = NetworkPolicy(
-            arrays["knees"], arrays["gains"], layers, card["recipe"]["masked"], tuple(card["trained_on"])
-        )
+        recipe, maps = card["recipe"], tuple(card["trained_on"])
+        layers = _layers_in(arrays, "", len(recipe["widths"]) + 1)
+        gates = _layers_in(arrays, "gate_", 2) if card["format_version"] == WITH_MEMORY else []
+        policy = NetworkPolicy(arrays["knees"], arrays["gains"], layers, recipe["masked"], maps, gates)
         logits = policy.logits(np.ones((1, layout.SIZE), np.float32))
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{folder} is damaged: its {WEIGHTS} and {CARD} do not fit: {error!r}") from error

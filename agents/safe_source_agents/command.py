@@ -13,7 +13,6 @@ from safe_source_env.cli.options import SCENARIO_HELP
 from safe_source_env.evaluation.files import with_fields_loaded
 from safe_source_env.policies.literals import parse_keywords
 from safe_source_env.support.checks import refuse_unknown_settings
-from safe_source_env.support.extras import require
 
 from .recipe import load_recipe, recipe_names
 
@@ -32,6 +31,7 @@ def train(
         list[str] | None,
         typer.Option("--with", metavar="NAME=VALUE", help="Change a setting of the recipe; repeatable."),
     ] = None,
+    device: Annotated[str, typer.Option(help="cpu, or a device of torch's, such as cuda or mps.")] = "cpu",
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log to TensorBoard.")] = False,
 ) -> None:
     """Train one network for the whole team. The same command goes on with an interrupted run."""
@@ -39,7 +39,6 @@ def train(
     folder = out or Path("runs", f"{Path(recipe).stem}-{seed}")
     given = with_fields_loaded(_parse(settings), Path())
     refuse_unknown_settings(Scenario, given)
-    require("sb3_contrib", "train")
     from .training import run
 
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
@@ -54,7 +53,7 @@ def train(
                 f"{row['normalized_regret']:.3f}, {row['cost']:.2f} violations an episode"
             )
 
-        run.train(plan, folder, scenario, seed, tensorboard=tensorboard, watch=show, **given)
+        run.train(plan, folder, scenario, seed, device=device, tensorboard=tensorboard, watch=show, **given)
     print(f"Trained. Score it with: safe-source bench --policy {shlex.quote(str(folder.absolute()))}")
 
 

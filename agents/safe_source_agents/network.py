@@ -27,6 +27,7 @@ from safe_source_env.kernels import (
 )
 
 from . import layout
+from .memory import remember
 
 
 def squash(observations: Any, knees: Any, gains: Any) -> Any:
@@ -35,7 +36,7 @@ def squash(observations: Any, knees: Any, gains: Any) -> Any:
 
 
 @dataclasses.dataclass(eq=False)
-class NetworkPolicy(Episodic[Array]):
+class NetworkPolicy(Episodic[tuple[Array, Array]]):
     """Every agent feeds its own observation to one network, and draws a walking move from the output.
 
     It returns neighbouring cells, so it runs on any grid, with any team and in every move mode.
@@ -46,35 +47,50 @@ class NetworkPolicy(Episodic[Array]):
     layers: Sequence[tuple[Array, Array]]  # weights (inputs, outputs) and biases, with a ReLU between layers
     masked: bool  # it keeps to certified cells
     trained_on: tuple[str, ...] = ()  # the digests of the fixed maps that it was trained on
+    gates: Sequence[tuple[Array, Array]] = ()  # of a memory, which the last layer reads beside the one before
 
     def __post_init__(self) -> None:
         self.keeps_certified = self.masked
 
-    def logits(self, observations: Array) -> Array:
-        """(agents, 9): the logarithm of each move's probability, up to a constant and before any mask."""
+    def logits(self, observations: Array, units: Array | None = None) -> Array:
+        """(agents, 9): the logarithm of each move's probability, up to a constant and before any mask.
+
+        A memory's `units` are moved on by a step, in place. Without them, this is an episode's first step.
+        """
         if observations.shape[1:] != self.knees.shape:
             raise ValueError(
                 f"observations must have shape (agents, {len(self.knees)}), not {observations.shape}"
             )
-        return _forward(
-            np.ascontiguousarray(squash(observations, self.knees, self.gains), np.float32), *self._packed
-        )
+        inputs = np.ascontiguousarray(squash(observations, self.knees, self.gains), np.float32)
+        outputs = _forward(inputs, *self._packed)
+        if not self.gates:
+            return outputs
+        hidden, (weights, biases) = np.maximum(outputs, 0), self.layers[-1]
+        units = self._new_units(len(hidden)) if units is None else units
+        units[:] = remember(units, hidden, self.gates, np.tanh)
+        logits: Array = np.hstack([hidden, units]) @ weights + biases
+        return logits
+
+    def _new_units(self, agents: int) -> Array:
+        return np.zeros((agents, len(self.gates[-1][0]) if self.gates else 0), np.float32)
 
     @functools.cached_property
     def _packed(self) -> tuple[Array, Array]:
-        """The layers' widths, and all their biases and weights end to end."""
-        widths = [len(self.knees), *(len(biases) for _, biases in self.layers)]
-        if [weights.shape for weights, _ in self.layers] != list(itertools.pairwise(widths)):
+        """The widths of the layers before any memory, and all their biases and weights end to end."""
+        layers = self.layers[:-1] if self.gates else self.layers
+        widths = [len(self.knees), *(len(biases) for _, biases in layers)]
+        if [weights.shape for weights, _ in layers] != list(itertools.pairwise(widths)):
             raise ValueError(f"the layers' weights do not lead through the widths {widths}")
-        numbers = [part.ravel() for weights, biases in self.layers for part in (biases, weights)]
+        numbers = [part.ravel() for weights, biases in layers for part in (biases, weights)]
         return np.array(widths), np.concatenate(numbers, dtype=np.float32)
 
-    def start(self, view: View, rng: np.random.Generator) -> Array:
-        return new_stream(rng)
+    def start(self, view: View, rng: np.random.Generator) -> tuple[Array, Array]:
+        return new_stream(rng), self._new_units(view.rules.num_agents)
 
-    def choose(self, view: View, memory: Array) -> Array:
+    def choose(self, view: View, memory: tuple[Array, Array]) -> Array:
+        stream, units = memory
         seen = observe(view, layout.KIND)[:, : layout.SIZE]  # less a glider's offset within its cell
-        return _draw(view.knowledge, self.logits(seen), self.masked, memory)
+        return _draw(view.knowledge, self.logits(seen, units), self.masked, stream)
 
 
 @Entry

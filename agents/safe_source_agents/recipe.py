@@ -20,6 +20,8 @@ class Recipe:
     scenario: str = "peaks"  # unless another is given
     agents: int = 384  # that play in a round; as many whole teams as fit, and at least one
     widths: tuple[int, ...] = (128, 128)  # of the hidden layers
+    memory: int = 0  # units of a GRU, which reads the actor's last hidden layer
+    central_critic: bool = False  # the critic also reads `states()`, which holds truth
     masked: bool = True  # keep to certified cells, in training and afterwards
     reward: str = "marginal"
     batch_size: int = 2048
@@ -50,6 +52,8 @@ class Recipe:
             if not isinstance(value, str):
                 raise TypeError(f"{name} must be a name, not {value!r}")
         checks.flag("masked", self.masked)
+        checks.flag("central_critic", self.central_critic)
+        checks.integer("memory", self.memory, 0, MAX_WIDTH)
         Scenario(reward=self.reward)  # refuses an unknown one
         for name, least in {"agents": 1, "epochs": 1, "batch_size": 2, "imitation_batch_size": 2}.items():
             checks.integer(name, getattr(self, name), least)
@@ -64,6 +68,8 @@ class Recipe:
             checks.positive("cost_limit", self.cost_limit)
         if bool(self.teacher) != bool(self.imitation_rounds):
             raise ValueError("imitation needs both a teacher and some watching_rounds or coached_rounds")
+        if self.memory and not self.widths:
+            raise ValueError("a memory reads the last hidden layer, so widths must list one")
         if not self.rounds:
             raise ValueError("the recipe has no rounds: raise ppo_rounds")
 

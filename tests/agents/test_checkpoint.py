@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import safe_source_env as sse
-from safe_source_agents.checkpoint import load_policy, read_arrays
+from safe_source_agents.checkpoint import load_policy, read_arrays, read_card
 from safe_source_agents.training.run import train
 
 
@@ -32,7 +32,7 @@ def test_the_folder_and_both_files_name_one_policy(folder):
     ("change", "message"),
     [
         ({"format": "other"}, "not written by safe-source train"),
-        ({"format_version": 2}, "format version 2"),
+        ({"format_version": 3}, "format version 3"),
         ({"observation": {"kind": "local", "parts": {"window": 75}}}, "observation layout"),
         ({"actions": {"moves": "jump", "count": 2500}}, "actions layout"),
         ({"recipe": {}}, "damaged"),
@@ -57,6 +57,24 @@ def test_weights_that_do_not_fit_are_refused(folder, change, message):
     np.savez(folder / "weights.npz", **read_arrays(folder / "weights.npz") | change)
     with pytest.raises(ValueError, match=message):
         load_policy(folder)
+
+
+def test_only_a_memory_needs_the_second_format_and_it_opens_whole(original, tiny, tmp_path):
+    policy = train(tiny("masked-ppo", memory=16), tmp_path, max_cycles=5)
+    assert [read_card(each)["format_version"] for each in (original, tmp_path)] == [1, 2]
+    seen, units = np.ones((1, 154), np.float32), np.zeros((1, 16), np.float32)
+    first, second = (policy.logits(seen, units) for _ in range(2))
+    assert (first != second).any()
+    assert (first == policy.logits(seen)).all()
+    together, apart = (
+        sse.evaluate(each, "radio", 2, max_cycles=30).episodes for each in (policy, str(tmp_path))
+    )
+    assert together.equals(apart)
+    np.savez(
+        tmp_path / "weights.npz", **read_arrays(tmp_path / "weights.npz") | {"gate_biases_1": np.ones(5)}
+    )
+    with pytest.raises(ValueError, match="do not fit"):
+        load_policy(tmp_path)
 
 
 def test_missing_and_cut_files_are_named(folder, tmp_path):

@@ -61,6 +61,9 @@ def test_a_killed_run_resumes(capsys, tmp_path):
         (["ppo", "--set", "moves=jump"], "training walks"),
         (["ppo", "--set", "max_cycles=1000000"], "GiB of memory"),
         (["ppo", "--scenario", "peak"], "did you mean 'peaks'"),
+        (["ppo", "--device", "abacus"], "cannot use the device 'abacus'"),
+        (["ppo", "--device", "cuda:99"], "cannot use the device 'cuda:99'"),
+        (["ppo", "--with", "memory=-1"], "memory must"),
         (["ppo", "--seed", "-1"], "seed must"),
     ],
 )

@@ -8,6 +8,7 @@ import safe_source_env as sse
 from safe_source_agents import trained
 from safe_source_agents.checkpoint import read_card
 from safe_source_agents.recipe import load_recipe, recipe_names
+from safe_source_agents.training.run import train
 from safe_source_env.support.later_settings import with_later_settings
 
 
@@ -15,7 +16,7 @@ from safe_source_env.support.later_settings import with_later_settings
 def test_each_recipe_ships_the_finished_run_of_its_present_settings(name):
     folder, recipe = trained.CHECKPOINTS / name, load_recipe(name)
     card = read_card(folder)
-    assert (card["recipe"], card["seed"]) == (recipe.describe(), 0)
+    assert (with_later_settings(card["recipe"], recipe), card["seed"]) == (recipe.describe(), 0)
     scenario = sse.get_scenario(recipe.scenario, observation="local", reward=recipe.reward)
     assert with_later_settings(card["settings"], scenario) == scenario.describe()
     assert len(pd.read_csv(folder / "progress.csv")) == recipe.rounds
@@ -53,13 +54,16 @@ def test_jumping_changes_nothing():
     assert walking.episodes["regret"].tolist() == jumping.episodes["regret"].tolist()
 
 
-def test_policies_and_the_command_load_without_torch():
+def test_policies_and_training_need_no_torch(tiny, tmp_path):
+    train(tiny("masked-ppo", memory=16), tmp_path / "memory", max_cycles=5)
     code = (
         "import sys, safe_source_env, safe_source_agents.command\n"
         "safe_source_env.evaluate('learned', episodes=1, max_cycles=5)\n"
+        "safe_source_env.evaluate('memory', 'radio', episodes=1, max_cycles=5)\n"
+        "safe_source_agents.command.train('ppo', settings=['max_cycles=5'], changes=['agents=6'])\n"
         "sys.exit('torch' in sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", code], check=True)
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)
 
 
 def test_an_unknown_name_is_an_attribute_error():

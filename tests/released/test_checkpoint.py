@@ -57,6 +57,15 @@ def test_it_resumes(folder):
     assert_resumes(folder)
 
 
+def test_it_resumes_with_its_own_actor_critic_and_optimiser():
+    stored = read_arrays(CHECKPOINT / "resume.npz")
+    learner = Learner(RECIPE, None, sse.get_scenario("hazard", max_cycles=20), 0)
+    learner.restore(stored)
+    del stored["history"]
+    np.testing.assert_equal(learner.state(), stored)
+    np.testing.assert_equal(learner.actor().layers, load_policy(CHECKPOINT).layers)
+
+
 def test_it_resumes_after_recipes_gain_a_setting(folder):
     with pytest.raises(ValueError, match=r"recipe\.patience was 3, now 4"):
         assert_resumes(folder, with_new_setting(RECIPE, patience=4))

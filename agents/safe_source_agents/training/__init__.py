@@ -1,1 +1,1 @@
-"""Training, on Stable-Baselines3. The modules here import torch."""
+"""Training. Only torch_tower.py imports torch."""

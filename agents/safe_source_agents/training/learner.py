@@ -1,165 +1,146 @@
 """One round of training at a time: imitation, PPO, and the multiplier that prices violations."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import torch
-from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
-from stable_baselines3.common.logger import Logger
 
 from safe_source_env import Scenario
 from safe_source_env.kernels import STAY
 from safe_source_env.policies.protocol import prepare
 from safe_source_env.support.arrays import Array
-from safe_source_env.support.memory import require_memory
+from safe_source_env.support.extras import require
 from safe_source_env.task.seeds import training_seeds
 
-from .. import layout, make_vec_env
 from ..network import NetworkPolicy
 from ..recipe import Recipe
-from .lessons import Lessons, Teacher
-from .model import SymmetricPolicy
+from .adam import Adam
+from .compiled_tower import CompiledTower
+from .inputs import input_scales
+from .losses import advantages_of, imitation_slopes, ppo_slopes
+from .model import Loss, Model, Tower
+from .parity import Basis
+from .rollouts import Rollouts
+from .symmetry import action_turns, unturned
+from .teacher import Teacher
 
-_BYTES_A_STEP = 4 * (layout.SIZE + 32)  # an observation, its mask and its scores in the buffer
-
-
-class ThinnedBuffer(MaskableRolloutBuffer):
-    """Agents rest on a source for most of an episode, and such steps teach little, so most are left out."""
-
-    def __init__(self, *args: Any, resting_share: float, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self._resting_share, self._rng = resting_share, np.random.default_rng(0)
-
-    def seed(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
-
-    def get(self, batch_size: int | None = None) -> Generator[MaskableRolloutBufferSamples, None, None]:  # type: ignore[override]
-        if not self.generator_ready:
-            for name in (
-                "observations",
-                "actions",
-                "values",
-                "log_probs",
-                "advantages",
-                "returns",
-                "action_masks",
-            ):
-                setattr(self, name, getattr(self, name).reshape(self.buffer_size * self.n_envs, -1))
-            self.generator_ready = True
-        # The choice rests on the move before, so it does not bias what is learned about this one.
-        rested = np.append(np.zeros(self.n_envs, bool), self.actions[: -self.n_envs] == STAY)
-        rested[:2] = False  # advantages are normalised, which takes two
-        kept = np.flatnonzero(~rested | (self._rng.random(len(rested)) < self._resting_share))
-        batches = max(len(kept) // (batch_size or len(kept)), 1)
-        yield from map(self._get_samples, np.array_split(self._rng.permutation(kept), batches))
+_LONGEST_GRADIENT = 0.5  # in PPO, of both towers together
+_SPAN = 16  # steps through which a memory's gradient flows back
 
 
-class Learner(MaskablePPO):
+class Learner:
     """A round depends only on the seed, its number and `state()`, so a resumed run equals an unbroken one."""
 
-    policy: SymmetricPolicy
-    rollout_buffer: ThinnedBuffer
-
-    def __init__(self, recipe: Recipe, scenario_id: str | None, scenario: Scenario, seed: int) -> None:
-        teams = max(recipe.agents // scenario.num_agents, 1)
-        self.steps_a_round = teams * scenario.num_agents * scenario.max_cycles
-        if self.steps_a_round < 2:
-            raise ValueError("a round must hold at least 2 agent-steps; raise agents or max_cycles")
-        require_memory(
-            2 * _BYTES_A_STEP * self.steps_a_round,
-            f"the {self.steps_a_round:,} agent-steps of a round (agents times max_cycles)",
-        )
-        venv = make_vec_env(scenario, teams, threads=1)
-        self.recipe, self.lessons = recipe, Lessons(venv, recipe.discount, recipe.masked)
+    def __init__(
+        self, recipe: Recipe, scenario_id: str | None, scenario: Scenario, seed: int, device: str = "cpu"
+    ) -> None:
+        self.recipe, self.rollouts = recipe, Rollouts(recipe, scenario)
+        self.multiplier = recipe.first_multiplier if recipe.cost_limit else 0.0
         self._teacher = None
         if recipe.teacher:
-            self._teacher = Teacher(prepare(recipe.teacher, scenario_id, scenario.num_agents), venv.batch)
-        if recipe.cost_limit:
-            self.lessons.multiplier = recipe.first_multiplier
-        # Stable-Baselines3 seeds NumPy's global generator, which takes 32 bits.
-        first_seed, *self._seeds = (word % 2**32 for word in training_seeds(seed, recipe.rounds + 1))
-        super().__init__(
-            SymmetricPolicy,
-            self.lessons,
-            n_steps=scenario.max_cycles,
-            batch_size=recipe.batch_size,
-            n_epochs=recipe.epochs,
-            gamma=recipe.discount,
-            gae_lambda=recipe.gae_lambda,
-            ent_coef=recipe.entropy_bonus,
-            rollout_buffer_class=ThinnedBuffer,
-            rollout_buffer_kwargs={"resting_share": recipe.resting_share},
-            policy_kwargs={"net_arch": list(recipe.widths)},
-            seed=first_seed,
-            device="cpu",
-        )
-        self.set_logger(Logger(None, []))
+            policy = prepare(recipe.teacher, scenario_id, scenario.num_agents)
+            self._teacher = Teacher(policy, self.rollouts.batch)
+        first_seed, *self._seeds = training_seeds(seed, recipe.rounds + 1)
+        rng, inputs = np.random.default_rng(first_seed), self.rollouts.inputs
+        self.model = Model(inputs.actor_turns, recipe.widths, action_turns(), 0.01, rng, recipe.memory)
+        critic = Model(inputs.critic_turns, recipe.widths, unturned(1), 0.1, rng)
+        self._actor = self._tower(self.model, inputs.actor_basis, device)
+        self._critic = self._tower(critic, inputs.critic_basis, device)
+        self._optimisers = Adam("action_net", self.model), Adam("value_net", critic)
+
+    def _tower(self, model: Model, inputs: Basis, device: str) -> Tower:
+        if device == "cpu" and not model.memory:
+            return CompiledTower(model, inputs)
+        require("torch", "train")
+        from .torch_tower import TorchTower
+
+        return TorchTower(model, inputs, device, self.rollouts.rows.shape)
 
     def play_round(self, index: int) -> dict[str, Any]:
         """Play an episode in every team and learn from them. Returns the round's phase and scores."""
-        recipe, lessons = self.recipe, self.lessons
-        imitating = index < recipe.imitation_rounds
-        lessons.teacher, lessons.leads = self._teacher if imitating else None, index < recipe.watching_rounds
+        recipe, seed = self.recipe, self._seeds[index]
+        imitating, leads = index < recipe.imitation_rounds, index < recipe.watching_rounds
+        rng = np.random.default_rng([seed, index])
+        scores = self.rollouts.play(self._actor, seed, rng, self._teacher if imitating else None, leads)
+        scores["multiplier"] = self.multiplier
         if imitating:
-            rate = recipe.imitation_learning_rate * (1 - index / recipe.imitation_rounds)
+            self._imitate(rng, recipe.imitation_learning_rate * (1 - index / recipe.imitation_rounds))
         else:
-            rate = recipe.learning_rate * (recipe.rounds - index) / recipe.ppo_rounds
-        self.lr_schedule = lambda _: rate
-        # A new critic learns fastest from whole returns.
-        self.rollout_buffer.gae_lambda = 1.0 if imitating else recipe.gae_lambda
-        self.set_random_seed(self._seeds[index])
-        self.rollout_buffer.seed(self._seeds[index])
-        self.learn(self.steps_a_round, use_masking=recipe.masked)
+            self._improve(rng, recipe.learning_rate * (recipe.rounds - index) / recipe.ppo_rounds)
+        if recipe.cost_limit and not leads:
+            self.multiplier *= math.exp(
+                recipe.multiplier_rate * min(scores["cost"] / recipe.cost_limit - 1, 1)
+            )
+        return {"phase": "watching" if leads else "coached" if imitating else "ppo", **scores}
 
-        scores = lessons.scores() | {"multiplier": lessons.multiplier}
-        if recipe.cost_limit and not lessons.leads:
-            excess = min(scores["cost"] / recipe.cost_limit - 1, 1)
-            lessons.multiplier *= math.exp(recipe.multiplier_rate * excess)
-        return {"phase": "watching" if lessons.leads else "coached" if imitating else "ppo", **scores}
-
-    def train(self) -> None:
-        if self.lessons.teacher:
-            self._imitate()
-        else:
-            super().train()
-
-    def _imitate(self) -> None:
+    def _imitate(self, rng: np.random.Generator, rate: float) -> None:
         """Make the teacher's moves likely. The critic learns too, so PPO starts with a good one."""
-        policy, buffer = self.policy, self.rollout_buffer
-        policy.set_training_mode(True)
-        self._update_learning_rate(policy.optimizer)
-        buffer.actions = np.array(self.lessons.advice)
-        for _ in range(self.n_epochs):
-            for steps in buffer.get(self.recipe.imitation_batch_size):
-                values, log_likelihoods, _ = policy.evaluate_actions(
-                    steps.observations, steps.actions.flatten(), steps.action_masks
-                )
-                loss = torch.nn.functional.mse_loss(values.flatten(), steps.returns) - log_likelihoods.mean()
-                policy.optimizer.zero_grad()
-                torch.autograd.backward(loss)
-                policy.optimizer.step()
+        moves, (_, returns) = self.rollouts.moves, self._judge(1.0)  # it learns fastest from whole returns
+        for rows in self._batches(rng, self.recipe.imitation_batch_size):
+            self._descend(rows, lambda logits, piece: imitation_slopes(logits, piece, moves), returns, rate)
+
+    def _improve(self, rng: np.random.Generator, rate: float) -> None:
+        moves, (advantages, returns) = self.rollouts.moves, self._judge(self.recipe.gae_lambda)
+        for rows in self._batches(rng, self.recipe.batch_size):
+            own = advantages[rows]
+            terms = float(own.mean()), float(own.std()) + 1e-8, float(self.recipe.entropy_bonus)
+
+            def loss(logits: Array, piece: Array, terms: tuple[float, float, float] = terms) -> Array:
+                return ppo_slopes(logits, piece, moves, advantages, *terms)
+
+            self._descend(rows, loss, returns, rate, _LONGEST_GRADIENT)
+
+    def _judge(self, gae_lambda: float) -> tuple[Array, Array]:
+        """Each step's advantage and return, net of the price of violations."""
+        played, discount = self.rollouts, self.recipe.discount
+        rewards = (played.rewards - self.multiplier * played.costs) * (1 - discount)  # so values stay near 1
+        values = self._critic.outputs(played.features, played.rows).ravel()
+        advantages = advantages_of(rewards, values, played.agents, float(discount), float(gae_lambda))
+        return advantages, advantages + values
+
+    def _batches(self, rng: np.random.Generator, size: int) -> Iterator[Array]:
+        """The rows of each batch of each epoch, shaped (steps in turn, agents).
+
+        Agents rest on a source for most of an episode, and such steps teach little, so most are left out.
+        """
+        rows, actions = self.rollouts.rows, self.rollouts.moves.actions
+        horizon, agents = rows.shape
+        span = min(_SPAN, horizon) if self.recipe.memory else 1
+        starts = rows[np.minimum(np.arange(0, horizon, span), horizon - span)].ravel()
+        # The choice rests on the move before, so it does not bias what is learned about this one.
+        rested = (starts >= agents) & (actions[starts - agents] == STAY)
+        for _ in range(self.recipe.epochs):
+            kept = rng.permutation(starts[~rested | (rng.random(len(starts)) < self.recipe.resting_share)])
+            for batch in np.array_split(kept, np.clip(len(kept) * span // size, 1, len(kept))):
+                yield batch + rows[:span, :1]
+
+    def _descend(
+        self, rows: Array, loss: Loss, returns: Array, rate: float, longest: float = math.inf
+    ) -> None:
+        """One step on the mean of the actor's `loss` and of half the critic's squared error."""
+        features, towers = self.rollouts.features, (self._actor, self._critic)
+        gradients = (
+            self._actor.gradient(features, rows, loss),
+            self._critic.gradient(features, rows, lambda values, piece: values - returns[piece, None]),
+        )
+        length = math.sqrt(sum(np.square(gradient).sum() for gradient in gradients))
+        for tower, optimiser, gradient in zip(towers, self._optimisers, gradients, strict=True):
+            optimiser.step(gradient / max(rows.size, length / longest), rate)
+            tower.load()
 
     def actor(self) -> NetworkPolicy:
-        return self.policy.in_numpy(self.recipe.masked)
+        """As it is shipped."""
+        layers, gates = self.model.in_full(self.model.layers), self.model.in_full(self.model.gates)
+        return NetworkPolicy(*input_scales(), layers, self.recipe.masked, gates=gates)
 
     def state(self) -> dict[str, Array]:
         """All that training has changed, as plain arrays."""
-        arrays = {"multiplier": np.array(self.lessons.multiplier)}
-        for name, parameter in self.policy.named_parameters():
-            arrays[name] = parameter.detach().numpy()
-            for moment, values in self.policy.optimizer.state[parameter].items():
-                arrays[f"{name}/{moment}"] = values.numpy()
-        return arrays
+        actor, critic = self._optimisers
+        return {"multiplier": np.array(self.multiplier)} | actor.state() | critic.state()
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        self.lessons.multiplier = float(arrays["multiplier"])
-        for name, parameter in self.policy.named_parameters():
-            parameter.data.copy_(torch.tensor(arrays[name]))
-            self.policy.optimizer.state[parameter] = {
-                key.removeprefix(f"{name}/"): torch.tensor(values)
-                for key, values in arrays.items()
-                if key.startswith(f"{name}/")
-            }
+        self.multiplier = float(arrays["multiplier"])
+        for tower, optimiser in zip((self._actor, self._critic), self._optimisers, strict=True):
+            optimiser.restore(arrays)
+            tower.load()

@@ -1,102 +1,85 @@
-"""The actor and the critic, as a Stable-Baselines3 policy."""
+"""The free parameters of the actor and the critic, and the plain matrices that they spell out."""
 
 import itertools
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
-import torch
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.type_aliases import Schedule
-from torch import Tensor, nn
 
 from safe_source_env.support.arrays import Array
 
-from .. import layout
-from ..network import NetworkPolicy, squash
-from .symmetry import Turns, action_turns, hidden_turns, observation_turns, shared_weights, unturned
+from .symmetry import Turns, hidden_turns, shared_weights, side_by_side, unturned
+
+# From a tower's outputs and the rows that they are for, the slope of a loss in each output.
+Loss = Callable[[Array, Array], Array]
 
 
-def input_scales() -> tuple[Array, Array]:
-    """The knees and gains of `squash`. Valleys decide an episode, and there slopes and margins are small."""
-    knees = np.full(layout.SIZE, 100, np.float32)  # next to straight
-    knees[layout.RISE], knees[layout.UNCERTAINTY], knees[layout.MASS] = 0.5, 0.2, 0.3
-    knees[[layout.THRESHOLD, layout.MARGIN]] = 0.3
-    knees[layout.TIME], knees[layout.WAYS[:, layout.DISTANCE]] = 0.5, 0.3
-    gains = 3 * (1 + knees)  # the few single numbers must not drown among the many of the squares
-    gains[[layout.RISE, layout.UNCERTAINTY, layout.UNSEEN, layout.MASS]] /= 3
-    gains[layout.SAFETY] /= 6
-    gains[[layout.SIGN, layout.ROW, layout.COL]] /= 6
-    return knees, gains
+class Tower(Protocol):
+    """Computes a `Model`. `features` has a row an agent-step, and `rows` is (steps in turn, agents)."""
+
+    def load(self) -> None:
+        """Take up the model's present parameters."""
+
+    def outputs(self, features: Array, rows: Array) -> Array:
+        """A row for each of `rows.ravel()`."""
+
+    def gradient(self, features: Array, rows: Array, loss: Loss) -> Array:
+        """In the model's parameters."""
 
 
-class SymmetricLinear(nn.Module):
-    """A linear layer that commutes with the symmetries. It starts at `gain` times the usual size."""
+class Layer:
+    """A linear layer that commutes with the symmetries. Its parameters lie in a vector, from `start` on."""
 
-    def __init__(self, inputs: Turns, outputs: Turns, gain: float) -> None:
-        super().__init__()
-        places, signs = shared_weights(inputs, outputs)
-        bias_places, _ = shared_weights(unturned(1), outputs)
-        self._places, self._bias_places = torch.from_numpy(places.ravel()), torch.from_numpy(bias_places[0])
-        self._signs = torch.from_numpy(signs).float()
-        self.weights = nn.Parameter(torch.randn(places.max() + 1) * gain / len(places) ** 0.5)
-        self.biases = nn.Parameter(torch.zeros(bias_places.max() + 1))
-        self._frozen: tuple[Tensor, Tensor] | None = None
-
-    def in_full(self) -> tuple[Tensor, Tensor]:
-        """The plain matrix, shaped (inputs, outputs), and its biases."""
-        weights = self.weights.index_select(0, self._places).view_as(self._signs) * self._signs
-        return weights, self.biases.index_select(0, self._bias_places)
-
-    def train(self, mode: bool = True) -> Self:
-        """Outside training the weights stand still, so they are spelled out once."""
-        with torch.no_grad():
-            self._frozen = None if mode else self.in_full()
-        return super().train(mode)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        weights, biases = self._frozen or self.in_full()
-        return torch.addmm(biases, inputs, weights)
+    def __init__(self, inputs: Turns, outputs: Turns, start: int) -> None:
+        self.inputs, self.outputs = inputs, outputs
+        places, self.signs = shared_weights(inputs, outputs)
+        bias_places = shared_weights(unturned(1), outputs)[0][0]
+        self.weights = slice(start, start + places.max() + 1)
+        self.biases = slice(self.weights.stop, self.weights.stop + bias_places.max() + 1)
+        self.places, self.bias_places = places + start, bias_places + self.biases.start
 
 
-def _tower(widths: Sequence[int], outputs: Turns, last_gain: float) -> nn.Sequential:
-    turns = [observation_turns(), *map(hidden_turns, widths)]
-    tower = nn.Sequential()
-    for before, after in itertools.pairwise(turns):
-        tower.append(SymmetricLinear(before, after, 1.0)).append(nn.ReLU(inplace=True))
-    return tower.append(SymmetricLinear(turns[-1], outputs, last_gain))
+class Model:
+    """Hidden layers with ReLUs, and a head that starts at `gain` times the usual size.
 
+    With `memory`, the last hidden layer also feeds a GRU of that many units, and the head reads both.
+    """
 
-class _Squashed(BaseFeaturesExtractor):
-    def __init__(self, observation_space: Any) -> None:
-        super().__init__(observation_space, layout.SIZE)
-        self._scales = tuple(map(torch.from_numpy, input_scales()))
+    def __init__(
+        self,
+        inputs: Turns,
+        widths: Sequence[int],
+        outputs: Turns,
+        gain: float,
+        rng: np.random.Generator,
+        memory: int = 0,
+    ) -> None:
+        turns = [inputs, *map(hidden_turns, widths)]
+        shapes = list(itertools.pairwise(turns))
+        if memory:
+            units = hidden_turns(memory)
+            gates = side_by_side(units, units, units)
+            shapes += [(side_by_side(turns[-1], units), outputs), (turns[-1], gates), (units, gates)]
+        else:
+            shapes += [(turns[-1], outputs)]
+        every: list[Layer] = []
+        for shape in shapes:
+            every.append(Layer(*shape, every[-1].biases.stop if every else 0))
+        self.layers, self.gates, self.memory = every[: len(turns)], every[len(turns) :], memory
+        self.parameters = np.zeros(every[-1].biases.stop, np.float32)
+        for layer in every:
+            size = (gain if layer is self.layers[-1] else 1) / len(layer.places) ** 0.5
+            self.parameters[layer.weights] = rng.normal(0, size, layer.weights.stop - layer.weights.start)
 
-    def forward(self, observations: Tensor) -> Tensor:
-        features: Tensor = squash(observations, *self._scales)
-        return features
+    def in_full(self, layers: Sequence[Layer]) -> list[tuple[Array, Array]]:
+        """Each layer's plain matrix, shaped (inputs, outputs), and its biases."""
+        numbers = self.parameters
+        return [(numbers[each.places] * np.float32(each.signs), numbers[each.bias_places]) for each in layers]
 
-
-class SymmetricPolicy(MaskableActorCriticPolicy):
-    """Two separate towers with the hidden widths of `net_arch`."""
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        options["features_extractor_class"] = _Squashed
-        super().__init__(*args, **options)
-
-    def _build(self, lr_schedule: Schedule) -> None:
-        assert isinstance(self.net_arch, list)
-        widths, self.net_arch = self.net_arch, []  # the heads hold every layer
-        self._build_mlp_extractor()
-        self.action_net = _tower(widths, action_turns(), 0.01)
-        self.value_net = _tower(widths, unturned(1), 0.1)  # type: ignore[assignment]
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-6, fused=True)
-
-    def in_numpy(self, masked: bool) -> NetworkPolicy:
-        """The actor, as it is shipped."""
-        layers = [
-            layer.in_full() for layer in self.action_net.modules() if isinstance(layer, SymmetricLinear)
-        ]
-        arrays = [(weights.detach().numpy(), biases.detach().numpy()) for weights, biases in layers]
-        return NetworkPolicy(*input_scales(), arrays, masked)
+    def parts(self) -> dict[str, slice]:
+        """Where the parameters lie, under the names that resume.npz gives them."""
+        named = {f"{2 * depth}": layer for depth, layer in enumerate(self.layers)}
+        named |= {f"gates_{index}": layer for index, layer in enumerate(self.gates)}
+        return {
+            f"{name}.{part}": getattr(named[name], part) for name in named for part in ("weights", "biases")
+        }

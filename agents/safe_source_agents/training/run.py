@@ -14,8 +14,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from safe_source_env import Scenario
 from safe_source_env.evaluation.files import find_scenario
 from safe_source_env.evaluation.manifest import differences_between
@@ -40,6 +38,7 @@ def train(
     scenario: str | Scenario | None = None,
     seed: int = 0,
     *,
+    device: str = "cpu",
     tensorboard: bool = False,
     watch: Callable[[Row], None] = lambda row: None,
     **settings: Any,
@@ -47,7 +46,7 @@ def train(
     """Train into the folder `out`, or go on with the same run there.
 
     The scenario is a name, a TOML file or a `Scenario`, with any `settings` changed; by default the recipe's.
-    `watch` sees each new round's row of progress.csv.
+    Any `device` but "cpu" is one of torch's. `watch` sees each new round's row of progress.csv.
     """
     folder, seed, scenario = Path(out), integer("seed", seed, 0), scenario or recipe.scenario
     if fixed := settings.keys() & {"moves", "observation", "reward"}:
@@ -63,22 +62,19 @@ def train(
     _check_folder(folder, card, recipe, task)
     if tensorboard:
         require("tensorboard", "train")
-    with _one_thread():
-        learner = Learner(recipe, scenario_id, task, seed)
-        folder.mkdir(parents=True, exist_ok=True)
-        with sole_writer(folder, "training run"):
-            _check_folder(folder, card, recipe, task)  # another run may have ended before we had the lock
-            with replacing(folder / checkpoint.CARD, "utf-8") as file:
-                print(json.dumps(card, indent=2), file=file)
-            history = _resume(folder, learner)
-            with (
-                _charts(folder, history) if tensorboard else contextlib.nullcontext(lambda row: None) as chart
-            ):
-                while len(history) < recipe.rounds:
-                    history.append(_next_row(learner, history))
-                    _save(folder, learner, history)
-                    chart(history[-1])
-                    watch(history[-1])
+    learner = Learner(recipe, scenario_id, task, seed, device)
+    folder.mkdir(parents=True, exist_ok=True)
+    with sole_writer(folder, "training run"):
+        _check_folder(folder, card, recipe, task)  # another run may have ended before we had the lock
+        with replacing(folder / checkpoint.CARD, "utf-8") as file:
+            print(json.dumps(card, indent=2), file=file)
+        history = _resume(folder, learner)
+        with _charts(folder, history) if tensorboard else contextlib.nullcontext(lambda row: None) as chart:
+            while len(history) < recipe.rounds:
+                history.append(_next_row(learner, history))
+                _save(folder, learner, history)
+                chart(history[-1])
+                watch(history[-1])
     return checkpoint.load_policy(folder)
 
 
@@ -96,26 +92,15 @@ def _check_folder(folder: Path, card: dict[str, Any], recipe: Recipe, scenario: 
         require_unused(folder, "training run", checkpoint.CARD)
 
 
-@contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    """A network this small gains little from threads, and their number would change the rounding."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
 def _next_row(learner: Learner, history: list[Row]) -> Row:
     began, before = time.process_time(), history[-1] if history else {"cpu_seconds": 0, "violations": 0}
     scores = learner.play_round(len(history))
     return {
         "round": len(history) + 1,
-        "agent_steps": (len(history) + 1) * learner.steps_a_round,
+        "agent_steps": (len(history) + 1) * learner.rollouts.size,
         "cpu_seconds": round(before["cpu_seconds"] + time.process_time() - began, 2),
         **scores,
-        "violations": before["violations"] + round(scores["cost"] * learner.lessons.venv.batch.num_envs),
+        "violations": before["violations"] + round(scores["cost"] * learner.rollouts.batch.num_envs),
     }
 
 
@@ -126,7 +111,7 @@ def _resume(folder: Path, learner: Learner) -> list[Row]:
     try:
         history: list[Row] = json.loads(arrays["history"].item())
         learner.restore(arrays)
-    except (KeyError, RuntimeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{folder / RESUME} does not belong to this run: {error!r}") from error
     _save(folder, learner, history)  # a kill may have come between the files
     return history

@@ -32,10 +32,16 @@ def turned(square: Array) -> Array:
 
 def observation_turns() -> Turns:
     """Regions are counted in blocks from the north-west corner, so theirs hold only to within a block."""
-    turns = unturned(layout.SIZE)
+    vectors = np.array([(layout.ROW, layout.COL), *layout.WAYS[:, [layout.DOWN, layout.ACROSS]]])
+    turns = with_vectors(layout.SIZE, vectors)
     for square in (layout.RISE, layout.UNCERTAINTY, layout.SAFETY, layout.UNSEEN, layout.MASS):
         turns.sources[:, square] = turned(square)
-    vectors = np.array([(layout.ROW, layout.COL), *layout.WAYS[:, [layout.DOWN, layout.ACROSS]]])
+    return turns
+
+
+def with_vectors(size: int, vectors: Array) -> Turns:
+    """Of numbers with no direction, but for those at `vectors`, which are pairs of (down, across)."""
+    turns = unturned(size)
     for sources, signs, (swap, *directions) in zip(*turns, SYMMETRIES, strict=True):
         sources[vectors], signs[vectors] = vectors[:, ::-1] if swap else vectors, directions
     return turns
@@ -62,6 +68,13 @@ def unturned(size: int) -> Turns:
     """Of numbers that no symmetry changes."""
     sources = np.tile(np.arange(size), (len(SYMMETRIES), 1))
     return Turns(sources, np.ones_like(sources))
+
+
+def side_by_side(*parts: Turns) -> Turns:
+    """Of vectors that are joined end to end."""
+    starts = itertools.accumulate((part.sources.shape[1] for part in parts), initial=0)
+    sources = [part.sources + start for part, start in zip(parts, starts, strict=False)]
+    return Turns(np.hstack(sources), np.hstack([part.signs for part in parts]))
 
 
 def shared_weights(inputs: Turns, outputs: Turns) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 import safe_source_env as sse
 from safe_source_agents.recipe import load_recipe, recipe_names
@@ -10,13 +11,15 @@ from safe_source_agents.training.learner import Learner
 from safe_source_agents.training.run import train
 from safe_source_env.evaluation.statistics import mean_interval
 
+DEVICES = [("compiled", "cpu"), ("torch", "cpu:0")]
+
 
 def progress(folder):
     return pd.read_csv(folder / "progress.csv").drop(columns="cpu_seconds")
 
 
 def weights(policy):
-    return np.concatenate([array.ravel() for layer in policy.layers for array in layer])
+    return np.concatenate([array.ravel() for layer in (*policy.layers, *policy.gates) for array in layer])
 
 
 def interrupt_after(rounds):
@@ -45,9 +48,9 @@ def test_imitation_alone_learns_the_teachers_skill(tmp_path):
     assert learner["violations"].sum() == 0
 
 
-@pytest.mark.parametrize("name", recipe_names())
-def test_an_interrupted_run_ends_as_an_unbroken_one(name, tiny, tmp_path):
-    recipe = tiny(name)
+@pytest.mark.parametrize(("name", "memory"), [*((name, 0) for name in recipe_names()), ("imitate", 16)])
+def test_an_interrupted_run_ends_as_an_unbroken_one(name, memory, tiny, tmp_path):
+    recipe = tiny(name, memory=memory)
     whole = train(recipe, tmp_path / "whole", max_cycles=20)
     for rounds in (1, 2):
         with pytest.raises(KeyboardInterrupt):
@@ -80,6 +83,47 @@ def test_any_policy_can_teach_and_a_masked_learner_stays_safe(teacher, tiny, tmp
     train(tiny("imitate", teacher=teacher, ppo_rounds=1), tmp_path, "hazard", max_cycles=60)
     assert progress(tmp_path)["phase"].tolist() == ["watching", "coached", "ppo"]
     assert progress(tmp_path)["violations"].iloc[-1] == 0
+
+
+@pytest.mark.parametrize(
+    ("scenario", "teacher"),
+    [("radio", "safesearch"), ("radio", None), ("moving-ceiling", None), ("radiation", None)],
+)
+def test_radios_moving_fields_and_counters_train(scenario, teacher, tiny, tmp_path):
+    recipe = tiny("imitate", central_critic=True, **{"teacher": teacher} if teacher else {})
+    policy = train(recipe, tmp_path, scenario, max_cycles=30)
+    assert progress(tmp_path)["normalized_regret"].between(0.05, 1).all()
+    assert sse.evaluate(policy, scenario, 1, max_cycles=30, shield=True).episodes["interventions"][0] == 0
+
+
+@pytest.mark.parametrize("scenario", ["radio", "moving-ceiling"])
+def test_a_watched_teacher_scores_what_it_scores_alone(scenario, tiny):
+    task = sse.get_scenario(scenario, max_cycles=45, reward="marginal")
+    learner = Learner(tiny("imitate", teacher="safesearch", agents=3), None, task, 0)
+    watched, level = learner.play_round(0), learner.rollouts.batch.truth().seed
+    [alone] = sse.evaluate("safesearch", task, 1, split="train", levels=[level]).episodes["normalized_regret"]
+    assert watched["normalized_regret"] == pytest.approx(alone)
+
+
+def test_torchs_device_trains_the_same_network(tiny, tmp_path):
+    recipe = tiny("masked-ppo", central_critic=True, ppo_rounds=1)
+    ours, torchs = (train(recipe, tmp_path / name, max_cycles=20, device=device) for name, device in DEVICES)
+    np.testing.assert_allclose(weights(ours), weights(torchs), atol=1e-4)
+
+
+def test_a_memory_plays_as_it_was_trained(tiny):
+    learner = Learner(tiny("masked-ppo", memory=16), None, sse.get_scenario("peaks", max_cycles=6), 0)
+    learner.model.parameters *= 3
+    learner.restore(learner.state())
+    policy, played, engine = learner.actor(), learner.rollouts, learner.rollouts.batch.engine
+    learner.play_round(0)
+    seeds = [played.batch.truth(team).seed for team in range(2)]
+    (seen, *_), units = engine.reset(seeds), np.zeros((6, 16), np.float32)
+    for rows in played.rows:
+        logits, actions = policy.logits(seen.reshape(6, -1), units), played.moves.actions[rows]
+        logs = special.log_softmax(np.where(played.moves.masks[rows], logits, -np.inf), axis=1)
+        np.testing.assert_allclose(logs[np.arange(6), actions], played.moves.log_chances[rows], atol=1e-5)
+        seen, *_ = engine.advance(actions.reshape(2, 3))
 
 
 def test_a_fixed_map_is_recorded_and_a_jumping_scenario_is_walked(tiny, tmp_path):
