@@ -1,4 +1,4 @@
-"""The plan for point sensors and counters, whose readings are sparse or span orders of magnitude."""
+"""The plan for a team with a point sensor, whose readings lie along a track and prove only the next step."""
 
 from .constants import PointConstants
 from .plan import decide, suits

@@ -19,46 +19,71 @@ def smooth(
 ) -> tuple[Array, Array]:
     """Maps of the posterior mean and variance, for a prior of mean 0. Unread cells have precision 0."""
     rows = len(values) // cols
-    height, width = (rows - 1) // spacing + 2, (cols - 1) // spacing + 2
+    height, width = (rows - 1) // spacing + 3, (cols - 1) // spacing + 3
     band, nodes = _prior_band(height, width, spacing / length, deviation), np.zeros(height * width)
-    offsets = (0, 1, width, width + 1)
+    offsets, shares, half = np.empty(9, np.int64), _shares_of(spacing), band.shape[1] - 1
+    for one in range(9):
+        offsets[one] = one // 3 * width + one % 3
     for cell, precision in enumerate(precisions):
         if precision > 0:
-            corner, shares = _square_of(cell // cols, cell % cols, spacing, width)
-            for one in range(4):
-                pull = precision * shares[one]
-                nodes[corner + offsets[one]] += pull * values[cell]
-                for other in range(one, 4):
-                    band[corner + offsets[one], offsets[other] - offsets[one]] += pull * shares[other]
+            row, col = divmod(cell, cols)
+            corner, own = row // spacing * width + col // spacing, shares[row % spacing, col % spacing]
+            for one in range(9):
+                nodes[corner + offsets[one]] += precision * own[one] * values[cell]
+                for other in range(one, 9):
+                    band[corner + offsets[one], offsets[other] - offsets[one]] += (
+                        precision * own[one] * own[other]
+                    )
     _factor(band)
     _solve(band, nodes)
-    covariances, means, variances = _invert(band), np.zeros(len(values)), np.zeros(len(values))
-    for row in range(rows):
-        for col in range(cols):
-            (corner, shares), mean, variance = _square_of(row, col, spacing, width), 0.0, 0.0
-            for one in range(4):
-                node = corner + offsets[one]
-                mean += shares[one] * nodes[node]
-                for other in range(4):
-                    covariance = covariances[node, 2 * width + offsets[other] - offsets[one]]
-                    variance += shares[one] * shares[other] * covariance
-            means[row * cols + col], variances[row * cols + col] = mean, variance
+    inverse, means, variances = _invert(band), np.empty(len(values)), np.empty(len(values))
+    covariances = np.empty((9, 9))
+    for top in range(height - 2):
+        for left in range(width - 2):
+            corner = top * width + left
+            for one in range(9):
+                for other in range(9):
+                    covariances[one, other] = inverse[
+                        corner + offsets[one], half + offsets[other] - offsets[one]
+                    ]
+            for down in range(min(spacing, rows - top * spacing)):
+                for across in range(min(spacing, cols - left * spacing)):
+                    own, mean, variance = shares[down, across], 0.0, 0.0
+                    for one in range(9):
+                        mean, tie = mean + own[one] * nodes[corner + offsets[one]], 0.0
+                        for other in range(9):
+                            tie += own[other] * covariances[one, other]
+                        variance += own[one] * tie
+                    cell = (top * spacing + down) * cols + left * spacing + across
+                    means[cell], variances[cell] = mean, variance
     return means, variances
 
 
+@kernel
+def _shares_of(spacing: int) -> Array:
+    """For each place in a square, the shares of the 3 x 3 nodes round it.
+
+    They are quadratic B-splines, since with straight lines between nodes every summit would lie on one.
+    """
+    shares = np.empty((spacing, spacing, 9))
+    for down in range(spacing):
+        for across in range(spacing):
+            for one in range(9):
+                shares[down, across, one] = _spline(down / spacing, one // 3) * _spline(
+                    across / spacing, one % 3
+                )
+    return shares
+
+
 @inline
-def _square_of(row: int, col: int, spacing: int, width: int) -> tuple[int, tuple[float, float, float, float]]:
-    """The north-west node of a cell's square, and the shares of its four nodes in the cell's value."""
-    top, left = int(row / spacing), int(col / spacing)
-    down, across = row / spacing - top, col / spacing - left
-    shares = ((1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across)
-    return top * width + left, shares
+def _spline(place: float, node: int) -> float:
+    return ((1 - place) ** 2 / 2, 0.5 + place * (1 - place), place**2 / 2)[node]
 
 
 @kernel
 def _prior_band(height: int, width: int, decay: float, deviation: float) -> Array:
     """The square of (decay² - Laplacian), scaled to give each node about this deviation."""
-    band, gain = np.zeros((height * width, 2 * width + 1)), 1 / (4 * math.pi * (decay * deviation) ** 2)
+    band, gain = np.zeros((height * width, 2 * width + 3)), 1 / (4 * math.pi * (decay * deviation) ** 2)
     offsets = (-width, -1, 0, 1, width)
     for node in range(len(band)):
         row, col = divmod(node, width)

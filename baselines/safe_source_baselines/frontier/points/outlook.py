@@ -35,6 +35,7 @@ _LAG = 3  # cells between the pairs of readings that show the usual slope
 _PRIOR_SLOPE = 0.3  # the usual slope before any reading, as a share of the declared one
 _PRIOR_LENGTH = 6.0  # or, with none declared, the cells in which it gains a deviation
 _PRIOR_PAIRS = 10.0  # what that is worth
+_LEAST_SLOPE = 1 / 3  # of that prior, since a track may keep to a contour
 _SHORTEST, _LONGEST = 3.0, 60.0  # length scales, in cells
 _LEAST_SPACING, _MOST_NODES = 3, 40  # of the lattice, and along its longer side
 
@@ -56,6 +57,7 @@ class Outlook(NamedTuple):
     slope: float  # the usual change of level from a cell to the next
     length: float  # the distance over which the layer changes, in cells
     top: float  # the highest level to hope for
+    has_ceiling: bool  # nobody may stand higher
 
 
 @inline
@@ -69,12 +71,24 @@ def value_of(warp: Warp, level: float) -> float:
     return warp.origin + warp.knee * (growth - 1 / growth) / 2
 
 
+@inline
+def height_of(field: Outlook, level: float) -> float:
+    """A value above the background, as a share of the highest to hope for."""
+    above = value_of(field.warp, level) - field.warp.origin
+    return max(above, 0.0) / (field.warp.knee * math.sinh(field.top))
+
+
+@inline
+def level_at(field: Outlook, height: float) -> float:
+    return math.asinh(height * math.sinh(field.top))
+
+
 @kernel
 def make_outlook(known: Knowledge, layer: int, constants: Record) -> Outlook:
     (rows, cols), (means, weights) = grid_of(known), evidence_of(known, layer)
-    warp, hoped = _warp_of(known, layer, constants)
+    warp, hoped, ceiling = _warp_of(known, layer, constants)
     levels, noises = _seen_levels(known, layer, warp, means, weights, constants)
-    far, deviation, top = _far_ground(layer, levels, noises, level_of(warp, hoped), constants)
+    far, deviation, top = _far_ground(layer, levels, noises, hoped, ceiling, constants)
     slope = _usual_slope(levels, noises, cols, _prior_slope(known, layer, warp, far, deviation))
     length = min(max(constants.reach_factor * deviation / slope, _SHORTEST), _LONGEST)
     spacing = max(_LEAST_SPACING, int(length / 4), -(-max(rows, cols) // _MOST_NODES))
@@ -88,22 +102,23 @@ def make_outlook(known: Knowledge, layer: int, constants: Record) -> Outlook:
     fresh = np.empty(len(levels), np.bool_)
     for cell, bias in enumerate(biases_of(known, layer)):
         fresh[cell] = weights[cell] > 0 and bias <= constants.fresh_staleness * team_of(known).scale[layer]
-    return Outlook(forecast, spreads, weights, fresh, warp, deviation, slope, length, top)
+    return Outlook(forecast, spreads, weights, fresh, warp, deviation, slope, length, top, ceiling <= top)
 
 
 @inline
-def _warp_of(known: Knowledge, layer: int, constants: Record) -> tuple[Warp, float]:
-    """The warp, and the highest value that is expected to matter: the scale's, or the team's ceiling."""
+def _warp_of(known: Knowledge, layer: int, constants: Record) -> tuple[Warp, float, float]:
+    """The warp, the level that the scale gives hope of, and the highest that any agent may stand on."""
     team, guards = team_of(known), layer == safety_layer(known)
     logarithmic = team.counts or (guards and team.ratio[0] > 1)
     origin = team.background if layer == FIELD else 0.0 if logarithmic else team.c / agents_of(known)[0].b
-    height = 0.0
+    headroom = 0.0
     for agent in agents_of(known):
-        ceiling = team.c / agent.b - origin if guards and agent.b < 0 else math.inf
-        height = max(height, min(ceiling if ceiling > 0 else math.inf, team.scale[layer]))
+        has_ceiling = guards and agent.b < 0 and team.c / agent.b > origin
+        headroom = max(headroom, team.c / agent.b - origin if has_ceiling else math.inf)
+    height = min(headroom, team.scale[layer])
     noise = min(1.0, height) if team.counts else team.noise[layer]
-    knee = max(constants.knee_share * height, noise) if logarithmic else _LINEAR * height
-    return Warp(origin, knee), origin + height
+    warp = Warp(origin, max(constants.knee_share * height, noise) if logarithmic else _LINEAR * height)
+    return warp, level_of(warp, origin + height), level_of(warp, origin + headroom)
 
 
 @kernel
@@ -114,7 +129,7 @@ def _seen_levels(
     team, levels, noises = team_of(known), np.zeros(len(means)), np.full(len(means), math.inf)
     for cell, bias in enumerate(biases_of(known, layer)):
         if weights[cell] > 0:
-            variance = max(means[cell], 0.0) + min(warp.knee, 1.0) if team.counts else team.noise[layer] ** 2
+            variance = max(means[cell], 0.0) + 0.5 / weights[cell] if team.counts else team.noise[layer] ** 2
             variance = variance / weights[cell] + (constants.change_share * bias) ** 2
             levels[cell] = level_of(warp, means[cell])
             noises[cell] = variance / (warp.knee**2 + (means[cell] - warp.origin) ** 2)
@@ -123,29 +138,27 @@ def _seen_levels(
 
 @inline
 def _far_ground(
-    layer: int, levels: Array, noises: Array, hoped: float, constants: Record
+    layer: int, levels: Array, noises: Array, hoped: float, ceiling: float, constants: Record
 ) -> tuple[float, float, float]:
     """The mean and deviation of far, unseen ground, and the highest level to hope for."""
     total, cells, top = 0.0, 0, hoped
     for cell, level in enumerate(levels):
         if noises[cell] < math.inf:
-            total, cells, top = total + level, cells + 1, max(top, level)
+            total, cells, top = total + min(level, ceiling), cells + 1, min(max(top, level), ceiling)
     if layer != FIELD:  # a hazard is expected to be as it was wherever the team could go
         return total / max(cells, 1), _HAZARD_DEVIATION * hoped, top
-    far = (total + constants.prior_readings * constants.prior_level * hoped) / (
-        cells + constants.prior_readings
-    )
-    far = min(max(far, 0.0), MOST_FAR_HEIGHT * top)
+    total += constants.prior_readings * constants.prior_level * hoped
+    far = min(max(total / (cells + constants.prior_readings), 0.0), MOST_FAR_HEIGHT * top)
     return far, (top - far) / constants.top_deviations, top
 
 
 @inline
 def _prior_slope(known: Knowledge, layer: int, warp: Warp, far: float, deviation: float) -> float:
-    team, slope = team_of(known), deviation / _PRIOR_LENGTH
+    team = team_of(known)
     if team.spreads and layer == safety_layer(known):
         steepest = level_of(warp, highest_beside(team, value_of(warp, far), 0)) - far
         return max(_PRIOR_SLOPE * steepest, deviation / _LONGEST)
-    return slope
+    return deviation / _PRIOR_LENGTH
 
 
 @inline
@@ -162,7 +175,7 @@ def _usual_slope(levels: Array, noises: Array, cols: int, prior: float) -> float
                     share = 1 / (1 + blur / (prior * prior)) ** 2
                     total += share * ((levels[other] - levels[cell]) ** 2 / gap - blur)
                     pairs += share
-    return math.sqrt(max(total / pairs, prior * prior / 16))
+    return math.sqrt(max(total / pairs, (_LEAST_SLOPE * prior) ** 2))
 
 
 @kernel

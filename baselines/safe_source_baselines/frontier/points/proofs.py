@@ -1,7 +1,6 @@
 """The cheapest ways, for a sensor that may have to prove each cell from the one before it."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,17 +15,16 @@ from safe_source_env.kernels import (
     cell_of,
     fill_certified,
     grid_of,
-    highest_beside,
     inline,
     is_wall,
     kernel,
-    lowest_beside,
     record,
     safety_layer,
     team_of,
     undecided_of,
 )
 
+from ...foresight.proof import bar_of
 from ...planning.routes import UNREACHABLE
 from ..travel import LONGEST_WAIT, LONGEST_WAY, TICKS, near, steady_width
 from ..trips import Memory, search_budget
@@ -35,35 +33,8 @@ from .outlook import Outlook, value_of
 _USUAL_READINGS = 30.0  # an interval is taken to narrow as 1 / √readings, and to be right at this many
 _LEAST_MORE = 0.2  # a proof that has not come yet needs at least this share of its readings again
 _ARRIVAL = record(("cell", "i4"), ("next", "i4"))
-
-
-class Journeys(NamedTuple):
-    """What each agent's way to each cell takes and brings. All are shaped (agents, H * W)."""
-
-    steps: Array  # waits included
-    earnings: Array  # the sum of the heights that it stands on meanwhile
-
-
-@inline
-def footing_of(known: Knowledge, agent: Record, diagonal: int) -> float:
-    """The bound on g that proves the next cell safe: the limit itself if the agent can read that cell."""
-    team = team_of(known)
-    limit = team.c / agent.b
-    if agent.radius > 0:
-        return float(limit)
-    return highest_beside(team, limit, diagonal) if agent.b > 0 else lowest_beside(team, limit, diagonal)
-
-
-@kernel
-def lay_ways(known: Knowledge, memory: Memory, heights: Array, safety: Outlook) -> Journeys:
-    """Fill in the memory's ways. `heights` is a map of shares of the highest to hope for."""
-    journeys, constants = (
-        Journeys(np.zeros(memory.ways.shape), np.zeros(memory.ways.shape)),
-        memory.constants[0],
-    )
-    for index, agent in enumerate(agents_of(known)):
-        _search(known, memory, index, _waits_of(known, agent, safety, constants), heights, journeys)
-    return journeys
+# What a way takes, waits included, and the sum of the heights that the agent stands on meanwhile.
+JOURNEY = record(("steps", "f4"), ("earnings", "f4"))
 
 
 @kernel
@@ -72,16 +43,16 @@ def _waits_of(known: Knowledge, agent: Record, safety: Outlook, constants: Recor
     team, guard, side = team_of(known), safety_layer(known), math.copysign(1.0, agent.b)
     scale, waits = team.scale[guard], np.empty((len(safety.levels), 2))
     first_width = (scale - bounds_for(known, guard, scale, _USUAL_READINGS)[0]) * math.sqrt(_USUAL_READINGS)
-    footings = footing_of(known, agent, 0), footing_of(known, agent, 1)
+    bars = bar_of(known, agent, 0), bar_of(known, agent, 1)
     least_margin, per_step = steady_width(known, agent), agent.weight[guard] * max(agent.radius, 1)
     for cell, bias in enumerate(biases_of(known, guard)):
         level = safety.levels[cell] + side * constants.proof_optimism * safety.spreads[cell]
         hoped, weight = value_of(safety.warp, level), safety.weights[cell]
         if bias > 0 and weight > 0:  # to that of fresh readings which would bound the cell as well
             weight = 1 / (1 / math.sqrt(weight) + bias / first_width) ** 2
-        for diagonal, footing in enumerate(footings):
-            margin = side * (hoped - footing) - team.drift[guard]
-            noisiness = max(hoped, footing) / scale if team.counts else 1.0
+        for diagonal, bar in enumerate(bars):
+            margin = side * (hoped - bar) - team.drift[guard]
+            noisiness = max(hoped, bar) / scale if team.counts else 1.0
             needed = max(noisiness * (first_width / margin) ** 2 - weight, _LEAST_MORE * weight)
             wait = max(needed / per_step - 1, 0.0)  # arriving brings a reading
             waits[cell, diagonal] = wait if margin > least_margin and wait < LONGEST_WAIT else math.inf
@@ -89,13 +60,19 @@ def _waits_of(known: Knowledge, agent: Record, safety: Outlook, constants: Recor
 
 
 @kernel
-def _search(
-    known: Knowledge, memory: Memory, index: int, waits: Array, heights: Array, journeys: Journeys
+def lay_ways(
+    known: Knowledge, memory: Memory, index: int, heights: Array, safety: Outlook, journeys: Array
 ) -> None:
-    """Dijkstra's search with a bucket for each tick. A cost belongs to a step, so a way may be bettered."""
+    """Fill in an agent's ways, and a map of its JOURNEYs. A step over high `heights` costs less.
+
+    This is Dijkstra's search with a bucket for each tick. A cost belongs to a step, so a way may be bettered.
+    """
     agent, constants, (rows, cols) = agents_of(known)[index], memory.constants[0], grid_of(known)
-    ways, parents = memory.ways[index], memory.parents[index]
-    steps, earnings = journeys.steps[index], journeys.earnings[index]
+    ways, parents, waits = (
+        memory.ways[index],
+        memory.parents[index],
+        _waits_of(known, agent, safety, constants),
+    )
     certified, undecided = np.empty(len(ways), np.bool_), undecided_of(known, agent)
     fill_certified(known, agent, certified)
     firsts, arrivals = np.full(LONGEST_WAY * TICKS, NOBODY, np.int32), np.empty(9 * len(ways), _ARRIVAL)
@@ -105,6 +82,7 @@ def _search(
         ways[cell], least[cell] = UNREACHABLE, len(firsts) * (certified[cell] | undecided[cell])
         if cell == here or (team_of(known).jumps and certified[cell]):
             least[cell], parents[cell], budget = 0, NOBODY, budget + 1
+            journeys[cell].steps = journeys[cell].earnings = 0.0
             queued = _queue(firsts, arrivals, queued, cell, 0)
     reads_ahead, weight, growth = agent.radius > 0, constants.proof_weight, 1 / constants.wait_doubling_steps
     for tick in range(len(firsts)):
@@ -126,8 +104,9 @@ def _search(
                         wait = wait if certified[other] or reads_ahead else math.inf  # no bound passes there
                     ticks = soonest + pace * weight * wait * (1 + wait * growth)
                     if ticks < least[other]:
-                        least[other], parents[other], steps[other] = int(ticks), cell, steps[cell] + 1 + wait
-                        earnings[other] = earnings[cell] + wait * heights[cell] + heights[other]
+                        least[other], parents[other], journey = int(ticks), cell, journeys[other]
+                        journey.steps = journeys[cell].steps + 1 + wait
+                        journey.earnings = journeys[cell].earnings + wait * heights[cell] + heights[other]
                         queued = _queue(firsts, arrivals, queued, other, least[other])
         if served == queued or budget <= 0:
             return
