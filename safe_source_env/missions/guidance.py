@@ -31,7 +31,7 @@ class Guidance:
         if rules.b.min() < 0 < rules.b.max():  # both sides of a bound certify, so none of δ is spare
             rules = dataclasses.replace(rules, delta=(1 - FALSE_ALARMS) * rules.delta)
         self._belief = Belief(rules, starts)
-        self._auditor, self._watch = auditor_of(self._belief), Watch(rules)
+        self._auditor, self._watch = auditor_of(self._belief), Watch(rules, starts)
         self._roster, self._pilot = Roster(starts, rules.collisions == "block"), Pilot(policy, seed)
         self._shield, self._sent, self._venturing = shield, starts, np.zeros(len(starts), bool)
 

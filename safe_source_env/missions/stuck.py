@@ -30,7 +30,8 @@ class _Pocket(NamedTuple):
 class Watch:
     """Raises one alarm for each spell in which every robot that is heard is shut in a pocket."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, starts: Array) -> None:
+        self._starts = starts
         self._stood, self._read = np.full((2, *rules.shape), UNREAD, np.int32)  # the last step of each
         self._patience = min(PATIENCE, max(rules.horizon // 2, _CHECK_STEPS))
         self._ground = np.zeros(rules.shape, bool)  # of this spell
@@ -64,7 +65,7 @@ class Watch:
         pockets = {}
         for agent in agents.tolist():
             pocket = _pocket_of(view, agent)
-            if pocket is None or self._has_way_out(view, pocket):
+            if pocket is None or self._has_way_out(view, pocket) or self._has_settled(view, agent):
                 return {}
             pockets[agent] = pocket
         return pockets
@@ -72,6 +73,12 @@ class Watch:
     def _has_way_out(self, view: View, pocket: _Pocket) -> bool:
         untried = pocket.cells & ~self._lately(view, self._stood)
         return bool((_grown(untried) & pocket.rim & ~self._lately(view, self._read)).any())
+
+    def _has_settled(self, view: View, agent: int) -> bool:
+        """Has it climbed to better ground, and rested there until the way back expired?"""
+        here, start = view.positions[agent], self._starts[agent]
+        has_climbed = np.abs(here - start).max() > 1 and view.mean[*here] > view.mean[*start]
+        return bool(view.rules.certificates_expire and has_climbed and view.certified[agent, *here])
 
     def _lately(self, view: View, steps: Array) -> Array:
         """Where certificates expire, what was done long ago is worth doing again."""
@@ -126,7 +133,11 @@ class _Proof:
         self.is_near = margins[best] > sum(needs.values()) - needs["noise"] / 2
         size = min(rules.layers[-1][1], abs(limit) or math.inf)
         worst = max(needs, key=needs.__getitem__)
-        blame = _TOO_MUCH[worst] if needs[worst] > _LARGE_SHARE * size else "it started too near the limit"
+        blame = (
+            _TOO_MUCH[worst]
+            if needs[worst] > _LARGE_SHARE * size
+            else "it started, or has come, too near the limit"
+        )
         listing = ", ".join(f"{need:.3g} for {name}" for name, need in needs.items() if need)
         self.obstacle = (
             f"{blame}: the readings clear the limit by {margins[best]:.3g}, and a step needs {listing}"

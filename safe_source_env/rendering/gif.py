@@ -9,14 +9,13 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from ..simulation.engine import Engine
-from ..simulation.truth import Truth, truth_of
+from ..simulation.truth import Truth
 from ..support.arrays import Array
 from ..support.storage import replacing
 from .cells import COLORS
 from .frame import BLUE
 from .renderer import Renderer
-from .scene import Scene, Views, views_of
+from .scene import Scene, Views
 
 FRAMES = 100
 _FRAME_MS, _LAST_FRAME_MS = 100, 2000
@@ -39,10 +38,6 @@ class Recorder:
         if scene.step in _kept_steps(scene.rules.horizon, evenly=truth.scenario.is_moving):
             agent = scene.agent if self._agent is None else self._agent
             self._frames.append(Image.fromarray(np.asarray(self._renderer.draw_scene(scene, truth, agent))))
-
-    def watch(self, engine: Engine, env: int = 0) -> None:
-        """The same, from an environment's `engine`."""
-        self.add(views_of(engine, env), truth_of(engine, env), engine.links(env))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         if not self._frames:

@@ -67,3 +67,11 @@ def test_a_team_is_not_stuck_while_one_robot_is_free_or_a_proof_is_near():
     slow = sse.Mission(sse.Rules(**TEAM | {"variances": 256}), stay)
     survey(slow, FLAT, STARTS, 110)
     assert kinds(one_free) == kinds(slow) == []
+
+
+@pytest.mark.parametrize(("value", "expected"), [(12, ["stuck"]), (30, [])])
+def test_a_robot_whose_way_back_has_expired_is_stuck_unless_it_has_climbed(value, expected):
+    mission = sse.Mission(sse.Rules(**TEAM | {"num_agents": 1, "drift": 1}), stay)
+    mission.step([(0, 0)], [([(0, 0), (0, 1), (0, 2), (0, 3)], [20, 20, 20, value])])
+    survey(mission, np.full((15, 15), value), [(0, 3)], 60, radius=0)
+    assert kinds(mission) == expected

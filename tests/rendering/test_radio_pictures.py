@@ -86,9 +86,9 @@ def test_pictures_of_the_team_and_of_each_agent_differ_but_have_one_size():
 
 def test_a_gif_shows_the_links(tmp_path):
     env, recorder = parted(0, max_cycles=4), Recorder()
-    recorder.watch(env.engine)
+    recorder.add(views(env), env.truth(), env.engine.links(0))
     step(env, STAY, EAST, STAY)
-    recorder.watch(env.engine)
+    recorder.add(views(env), env.truth(), env.engine.links(0))
     recorder.save(tmp_path / "out.gif")
     with Image.open(tmp_path / "out.gif") as gif:
         linked = blue_pixels(gif.convert("RGB"))
