@@ -37,6 +37,7 @@ class Shell(Settings):
     """An interface to an engine. `index` picks one environment of a batch."""
 
     render_mode: str | None
+    render_agent: int | None = None  # whose knowledge pictures show, unless `render` is told
     _renderers: dict[tuple[str | None, int], Any]  # by render mode and environment
 
     def _attach(self, engine: Stepper, render_mode: str | None) -> None:
@@ -61,8 +62,8 @@ class Shell(Settings):
         state: Array = engine.states(index, 1)[0]
         return state
 
-    def render(self) -> Any:
-        return self._draw(0)
+    def render(self, *, agent: int | None = None) -> Any:
+        return self._draw(0, agent)
 
     def close(self) -> None:
         for renderer in self._renderers.values():
@@ -87,10 +88,11 @@ class Shell(Settings):
         if self.render_mode == "human":
             self._draw(0)
 
-    def _draw(self, index: int) -> Any:
+    def _draw(self, index: int, agent: int | None = None) -> Any:
         if self.render_mode is None:
             raise ValueError(f"to render, make the environment with a render_mode: {', '.join(RENDER_MODES)}")
-        return self._renderer(index).draw(*self.engine.locate(index, "render()"))
+        agent = self.render_agent if agent is None else agent
+        return self._renderer(index).draw(*self.engine.locate(index, "render()"), agent)
 
 
 class BatchShell(Shell):

@@ -103,8 +103,8 @@ class BatchEnv(BatchShell):
         """The actions that take the agents of one environment to `cells`, shaped (agents, 2)."""
         return self._actions_for(cells, index)
 
-    def render(self, index: int = 0) -> Any:
-        return self._draw(index)
+    def render(self, index: int = 0, *, agent: int | None = None) -> Any:
+        return self._draw(index, agent)
 
 
 class MixedBatchEnv(BatchEnv):

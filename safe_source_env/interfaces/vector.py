@@ -130,8 +130,9 @@ class TeamVectorEnv(BatchShell, VectorEnv[Observation, Array, Array]):
             values = values[0]
         setattr(self, name, values)
 
-    def render(self) -> tuple[Any, ...]:
-        return tuple(map(self._draw, range(1 if self.render_mode == "human" else self.num_envs)))
+    def render(self, *, agent: int | None = None) -> tuple[Any, ...]:
+        shown = range(1 if self.render_mode == "human" else self.num_envs)
+        return tuple(self._draw(index, agent) for index in shown)
 
     def close(self, **kwargs: Any) -> None:
         BatchShell.close(self)

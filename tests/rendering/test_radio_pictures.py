@@ -1,7 +1,10 @@
 """Links, what one agent knows, and fields that span orders of magnitude."""
 
 import copy
+import subprocess
+import sys
 
+import gymnasium
 import numpy as np
 import pytest
 from matplotlib.colors import LogNorm, to_rgb
@@ -108,3 +111,31 @@ def test_orders_of_magnitude_get_a_logarithmic_scale(scenario, settings, logarit
     env = started(scenario, **settings)
     frame = draw_frame(Figure().add_subplot(), env.view(), env.truth(), show="field")
     assert isinstance(frame.image.norm, LogNorm) == logarithmic
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **mode: sse.parallel_env("radio", **mode),
+        lambda **mode: sse.env("radio", **mode),
+        lambda **mode: sse.batch_env("radio", 2, **mode),
+        lambda **mode: gymnasium.make("safe_source/radio-v0", **mode),
+        lambda **mode: gymnasium.make_vec("safe_source/radio-v0", 2, **mode),
+    ],
+)
+def test_every_interface_shows_what_one_agent_knows(make):
+    env = make(render_mode="ansi")
+    env.reset(seed=1)
+    bare = getattr(env, "unwrapped", env)
+    asked = bare.render(agent=1)
+    assert "agent_1" in str(asked)
+    assert "agent_1" not in str(env.render())
+    bare.render_agent = 1
+    assert env.render() == asked
+
+
+def test_the_command_records_a_team_with_radios(tmp_path):
+    line = ["run", "--policy", "climber", "--scenario", "radio", "--set", "max_cycles=2", "--gif", "out.gif"]
+    subprocess.run([sys.executable, "-m", "safe_source_env", *line], cwd=tmp_path, check=True)
+    with Image.open(tmp_path / "out.gif") as gif:
+        assert gif.n_frames == 3
