@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from safe_source_agents.training.lessons import Teacher
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import safe_source_env as sse
 from safe_source_agents import make_vec_env
+from safe_source_agents.training.teacher import Teacher
 from safe_source_env.policies.protocol import prepare
 
 STEPS, EAST, STAY = 25, 5, 4
