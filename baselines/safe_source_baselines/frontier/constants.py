@@ -72,14 +72,14 @@ class RadioConstants(Constants):
 
     # The ground that is left to a silent teammate.
     ceded_radius: float = 6.0  # in length scales
-    errand_share: float = 0.6  # of the promise where it went to look
+    errand_share: float = 0.7  # of the promise where it went to look
     ceded_steps: float = 400.0  # the silence over which that share fades
-    post_share: float = 0.3  # of the promise at its post
+    post_share: float = 0.2  # of the promise at its post
 
     # Visits.
     learning_weight: float = 0.5  # the share of the promise ceded to a teammate that its word brings back
-    telling_weight: float = 0.1  # the promise of each unit of height that it could gain from one's own word
-    news_steps: float = 150.0  # the silence over which both build up
+    telling_weight: float = 0.2  # the promise of each unit of height that it could gain from one's own word
+    news_steps: float = 200.0  # the silence over which both build up
 
     # Exploring alone.
     lone_promise: float = 0.7  # the factor on `promise_weight`
@@ -116,7 +116,6 @@ class MovingConstants(RadioConstants):
     perch_step_cost: float = 0.01  # the height that a step within one's own source must gain
 
     # Exploring alone.
-    moving_lone_promise: float = 0.5  # in place of `lone_promise`
     moving_lone_hope: float = 0.6  # in place of `lone_hope`
     lone_wait: float = 4.0  # the factor on `wait_weight`
 

@@ -39,8 +39,7 @@ _LONE_SETTLED_STEPS = 8  # the same while a teammate is silent, and so makes pla
 def decide(known: Knowledge, memory: Memory, chart: Chart) -> Array:
     constants = memory.constants[0]
     if plan_is_due(known, memory, _LONE_SETTLED_STEPS if silent_share(known) > 0 else _SETTLED_STEPS):
-        tuned = lone_constants(known, memory, constants.moving_lone_promise, constants.lone_wait)
-        _plan(known, memory, chart, tuned)
+        _plan(known, memory, chart, lone_constants(known, memory, constants.lone_wait))
     expires, reserve = team_of(known).drift[safety_layer(known)] > 0, constants.reserve_drifts
     for index, trip in enumerate(memory.trips):
         wanted = next_cell(known, memory, index)

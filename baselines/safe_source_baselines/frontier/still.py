@@ -16,7 +16,7 @@ _SETTLED_STEPS = 12  # the fewest between plans once all are home
 @Entry
 def decide(known: Knowledge, memory: Memory) -> Array:
     if plan_is_due(known, memory, max(_SETTLED_STEPS, team_of(known).step // 10)):
-        _plan(known, memory, lone_constants(known, memory, memory.constants[0].lone_promise, 1.0))
+        _plan(known, memory, lone_constants(known, memory, 1.0))
     for index, trip in enumerate(memory.trips):
         trip.expected = next_cell(known, memory, index)
     return expected_cells(known, memory)

@@ -51,10 +51,13 @@ def new_memory(view: View, constants: Constants, rng: np.random.Generator) -> Me
 
 
 @kernel
-def lone_constants(known: Knowledge, memory: Memory, promise_factor: float, wait_factor: float) -> Array:
-    """The constants, with these factors applied as far as teammates are silent."""
+def lone_constants(known: Knowledge, memory: Memory, wait_factor: float) -> Array:
+    """The constants, with `lone_promise` and this factor applied as far as teammates are silent.
+
+    A record does not keep its array alive, so hand this to the kernel that reads it.
+    """
     constants, share = memory.constants.copy(), silent_share(known)
-    constants[0].promise_weight *= promise_factor**share
+    constants[0].promise_weight *= constants[0].lone_promise ** share
     constants[0].wait_weight *= wait_factor**share
     return constants
 
