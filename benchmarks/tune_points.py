@@ -17,13 +17,12 @@ from safe_source_env.task.catalog import get_scenario
 
 POINT = {"sensor_radius": 0, "slope": 20, "noise_variance": 4}
 TASKS = (
-    get_scenario("radiation"),
+    *[get_scenario("radiation")] * 6,
     get_scenario("peaks", b=1, c=-30, **POINT),
-    get_scenario("radiation"),
     get_scenario("ceiling", **POINT),
     get_scenario("radiation", b=1, c=4, scale=1000),
 )
-SPREAD = 0.45
+SPREAD = 0.6
 # The share of SPREAD by which the most sensitive constants are changed.
 NARROW = {
     "prior_level": 0.35,
@@ -33,7 +32,6 @@ NARROW = {
     "edge_height": 0.4,
     "far_side_distance": 0.5,
     "far_side_share": 0.3,
-    "earning_share": 0.25,
     "errand_loyalty": 0.5,
 }
 LARGEST_GAP = 0.12  # in regret, so that one lucky find does not decide

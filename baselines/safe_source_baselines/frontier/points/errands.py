@@ -110,11 +110,9 @@ def _best_errand(
         worth = constants.errand_worth * unclaimed[cell] * (left - 2 * steps)
         if last != NOBODY and steps_between(cell, last, cols) <= _SAME_GOAL:
             worth *= constants.errand_loyalty
-        earnings = constants.earning_share * journeys[index, cell].earnings * (holder == index)
+        earnings = holdings.shares[cell] * journeys[index, cell].earnings * (holder == index)
         doubt, steps = _doubt_of(field, holdings, cell), steps + constants.errand_setup_steps
-        errand = _Errand(
-            level - doubt, spread, floor, cap - doubt, worth, steps, holdings.shares[cell] * earnings
-        )
+        errand = _Errand(level - doubt, spread, floor, cap - doubt, worth, steps, earnings)
         if _pays(field, errand, stake, income):
             best, stake = cell, _break_even(field, errand, stake)
             income = height_of(field, stake)
