@@ -133,7 +133,7 @@ def test_windows_explore_under_a_ceiling_far_below_the_scale():
     assert field[*track[-1, 0]] > 25
 
 
-def test_two_out_of_touch_take_a_source_each():
+def test_two_that_meet_on_one_source_under_radio_part_again():
     field = 1 + emitter(8, 150) + emitter(36, 200)
     track = track_on(field, [(8, 21), (9, 23)], b=-1, c=-400, scale=300, radio_range=4, **COUNTER)
     assert sorted(track[-1, :, 1]) == [pytest.approx(8, abs=1), pytest.approx(36, abs=1)]

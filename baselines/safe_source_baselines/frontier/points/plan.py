@@ -7,6 +7,7 @@ import numpy as np
 from safe_source_env import Rules
 from safe_source_env.kernels import (
     FIELD,
+    NOBODY,
     Array,
     Entry,
     Knowledge,
@@ -67,11 +68,20 @@ def _plan_is_due(known: Knowledge, memory: Memory) -> bool:
             continue
         if here != trip.expected:
             wait = 0
+            if team.owner not in (NOBODY, index):
+                _forget_homes(memory)
         elif here == memory.goals[index]:
             wait = min(wait, 1 if team.jumps else _ARRIVED_STEPS)
         elif here != trip.end:
             wait = min(wait, _BUSY_STEPS)
     return bool(team.step - memory.trips[0].planned >= wait)
+
+
+@inline
+def _forget_homes(memory: Memory) -> None:
+    """A teammate's copy plans otherwise. If each kept to its last homes, two might share one for good."""
+    for trip in memory.trips:
+        trip.home = NOBODY
 
 
 @kernel

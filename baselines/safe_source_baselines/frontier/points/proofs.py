@@ -88,10 +88,10 @@ def lay_ways(
     for tick in range(len(firsts)):
         while firsts[tick] != NOBODY:
             arrival = arrivals[firsts[tick]]
-            cell, firsts[tick], served = np.uint32(arrival.cell), arrival.next, served + 1
+            cell, firsts[tick], served = int(np.uint32(arrival.cell)), arrival.next, served + 1
             if least[cell] < tick:
                 continue
-            ways[cell], top, budget = tick, np.int64(cell // np.uint32(cols)), budget - 1
+            ways[cell], top, budget = tick, int(np.int64(cell // np.uint32(cols))), budget - 1
             left, pace = cell - top * cols, TICKS * (1 - constants.earning_discount * min(heights[cell], 1.0))
             soonest = tick + math.ceil(pace)
             for row in near(top, rows):
@@ -107,7 +107,7 @@ def lay_ways(
                         least[other], parents[other], journey = int(ticks), cell, journeys[other]
                         journey.steps = journeys[cell].steps + 1 + wait
                         journey.earnings = journeys[cell].earnings + wait * heights[cell] + heights[other]
-                        queued = _queue(firsts, arrivals, queued, other, least[other])
+                        queued = _queue(firsts, arrivals, queued, int(other), least[other])
         if served == queued or budget <= 0:
             return
 
