@@ -144,6 +144,15 @@ _EXPEDITION_TIMETABLES = around(
     stale=(3, 1, 0.3, 8),
     reserve=(2,),
 )
+_AMONG_STILL_HAZARDS = around(
+    beta=(3, 2.3, 4),
+    optimism=(1.2, 0.6, 0.9, 1.6, 2),
+    length=(2.5, 1.8, 3.5),
+    roughness=(0.1, 0.03, 0.2, 0.4),
+    accuracy=(0.2,),
+    forgetting=(0.3, 0.07, 0.15, 0.6, 1),
+    reserve=(0,),
+)
 SPECIAL_GRIDS: dict[tuple[Any, str], list[Settings]] = {
     (SafeSearch, "radio-v0"): _RADIO_TIMETABLES,
     (SafeSearchPlus, "radio-v0"): _RADIO_TIMETABLES,
@@ -156,24 +165,8 @@ SPECIAL_GRIDS: dict[tuple[Any, str], list[Settings]] = {
     (SafeMaC, "faint-hazard-v0"): grid(
         beta=(3, 4), optimism=(1.2, 1.7), length=(2,), roughness=(0.1, 0.2, 0.4, 0.8), accuracy=(0.25,)
     ),
-    (SafeMaC, "expedition-v0"): around(
-        beta=(3, 2.3, 4),
-        optimism=(1.2, 0.6, 0.9, 1.6, 2),
-        length=(2.5, 1.8, 3.5),
-        roughness=(0.1, 0.03, 0.2, 0.4),
-        accuracy=(0.2,),
-        forgetting=(0.3, 0.07, 0.15, 0.6, 1),
-        reserve=(0,),
-    ),
-    (SafeMaC, "moving-peaks-v0"): around(
-        beta=(3, 2.3, 4),
-        optimism=(1.2, 0.6, 0.9, 1.6, 2),
-        length=(2.5, 1.8, 3.5),
-        roughness=(0.1, 0.03, 0.2, 0.4),
-        accuracy=(0.2,),
-        forgetting=(0.3, 0.07, 0.15, 0.6, 1),
-        reserve=(0,),
-    ),
+    (SafeMaC, "expedition-v0"): _AMONG_STILL_HAZARDS,
+    (SafeMaC, "moving-peaks-v0"): _AMONG_STILL_HAZARDS,
     (SafeMaC, "moving-ceiling-v0"): around(
         beta=(3, 2, 4),
         optimism=(0.8, 0.2, 0.5, 1.2),
@@ -203,8 +196,8 @@ def candidates_for(policy: Any, scenario_id: str) -> list[Settings]:
 
 def rounds_for(name: str, scenario_id: str) -> Rounds:
     """Fewer episodes where they are dear. On `expedition` SafeSearch keeps them all, as the yardstick."""
-    if scenario_id == "expedition-v0" and name != SafeSearch.name:
-        return EXPEDITION_ROUNDS
+    if scenario_id == "expedition-v0":
+        return {SafeSearch.name: ROUNDS, SafeMaC.name: SWARM_ROUNDS}.get(name, EXPEDITION_ROUNDS)
     return SWARM_ROUNDS if scenario_id == "swarm-v0" else ROUNDS
 
 

@@ -127,10 +127,14 @@ class SafeSearch(TunedForDrift, Episodic[Memory]):
     ) -> None:
         if rho is not None and gamma is not None:
             raise ValueError("give rho or gamma, not both")
+        if bout is not None and gamma is not None:
+            raise ValueError("gamma lists every decision at which to explore, so give no bout with it")
         self.rho = None if rho is None else checks.positive("rho", rho)
         self.gamma = None if gamma is None else {checks.integer("each time in gamma", k, 0) for k in gamma}
         self.near = None if near is None else checks.integer("near", near, 0, checks.MAX_RADIUS)
         self.scouts = None if scouts is None else checks.integer("scouts", scouts, 1)
+        if rho is not None and bout is None:  # a tuned bout suits only the tuned rho
+            bout = 1
         self.bout = None if bout is None else checks.integer("bout", bout, 1)
         self.patience = None if patience is None else checks.integer("patience", patience, 1)
         super().__init__(period, stale, reserve)
@@ -277,7 +281,9 @@ def _next_near_goal(
             errand, delays = plans.errands[index], plans.delays[index]
             fill_usable_delays(known, agent, plans.ageing, delays)
             hopes = hopes_of(known, agent, plans.upper, delays, errand.goal, plans.near, probing.patience)
-            return _first_step(known, agent, delays, hopes, best_reachable(hopes, delays, plans.stream))
+            cell = _first_step(known, agent, delays, hopes, best_reachable(hopes, delays, plans.stream))
+            if steps_between(cell, errand.goal, grid_of(known)[1]) <= plans.near:  # no route leads back
+                return cell
     return _most_hopeful(known, agent, plans, index)
 
 

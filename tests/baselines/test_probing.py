@@ -96,3 +96,12 @@ def test_it_still_explores_when_the_slope_has_certified_everything():
     sounder = {"sensor": "gaussian", "noise_variance": 1, "log_slope": None, "slope": 16}
     path, _ = walk(SafeSearch(bout=150), **counters(field, 5000, [(10, 2)]) | sounder)
     assert settled(field, path) > 90
+
+
+def test_a_detour_to_a_hopeful_cell_never_leaves_an_agent_without_a_route():
+    field = 2 + emitter(20, 200)
+    field[5:16, 21] = np.nan  # a wall beside the summit, which the way to its other side must round
+    task = counters(field, 5000, [(10, 17), (10, 25)], scale=200)
+    path, certified = walk(SafeSearch(bout=100, near=4), **task)
+    assert certified
+    assert settled(field, path).max() > 170

@@ -60,6 +60,11 @@ def test_it_spreads_a_team_over_distinct_sources():
     assert sorted(cells[:, 1]) == pytest.approx([8, 22], abs=1)
 
 
+def test_a_listed_timetable_takes_no_bout():
+    with pytest.raises(ValueError, match="no bout"):
+        SafeSearch(gamma=[3], bout=5)
+
+
 def test_ties_are_broken_by_its_generator():
     env, targets = sse.parallel_env("paper", beta=0), set()
     env.reset(seed=0)

@@ -76,6 +76,10 @@ def test_given_parameters_override_tuned_ones():
     assert parameters == stored("safesearch")["passes-v0"]["settings"] | {"rho": 7}
 
 
+def test_a_given_rho_is_the_papers_timetable():
+    assert SafeSearch(rho=2).tuned_for("radio-v0").parameters(rules_of("radio"))["bout"] == 1
+
+
 def test_a_changed_task_takes_the_parameters_of_the_scenario_most_like_it():
     parameters = SafeSearch().tuned_for("passes-v0").parameters(rules_of("passes", moves="jump"))
     assert parameters == stored("safesearch")["peaks-jump-v0"]["settings"]
