@@ -145,7 +145,7 @@ def radio(scenario: str = "radio", blocks: int = 6, episodes: int = 1) -> None:
 
     gaps = np.array([regret(row > 0, seed) - regret(row < 0, seed) for seed, row in enumerate(signs)])
     effects = signs.T @ gaps / len(gaps)
-    error = np.std(gaps - signs @ effects, ddof=len(effects)) / np.sqrt(len(gaps))
+    error = np.linalg.norm(gaps - signs @ effects) / np.sqrt((len(gaps) - len(effects)) * len(gaps))
     print(pd.Series(effects, list(RADIO_LEVELS)).round(4).to_string(), f"\nstandard error {error:.4f}")
 
 

@@ -17,9 +17,9 @@ def strip(tops):
 
 
 def team_on(field, cols, **settings):
-    settings = {"radio_range": 8, "max_cycles": 400} | settings
+    settings = {"radio_range": 8, "max_cycles": 400, "noise_variance": 4} | settings
     starts = [(ROW, col) for col in cols]
-    rules = {"b": 1, "c": -1000, "noise_variance": 4, "scale": 100, "background": 0}
+    rules = {"b": 1, "c": -1000, "scale": 100, "background": 0}
     return sse.parallel_env(field=field, num_agents=len(cols), starts=starts, **rules, **settings)
 
 
@@ -81,7 +81,7 @@ def test_it_leaves_a_teammate_the_ground_round_its_start():
 
 @pytest.mark.parametrize(("constants", "tells"), [({}, True), (NO_VISITS, False)])
 def test_it_goes_back_to_tell_of_a_spare_source(constants, tells):
-    env = team_on(strip({6: 20, 24: 90, 42: 95}), [12, 6], max_cycles=800)
+    env = team_on(strip({6: 20, 24: 90, 42: 95}), [12, 6], max_cycles=800, noise_variance=25)
     *_, (_, views) = play(env, walking_to(6), walking_to(46), **constants)
     assert views[0].mean[ROW, 42] > 80
     assert (views[1].mean[ROW, 42] > 80) == tells
