@@ -60,6 +60,12 @@ def test_two_that_climb_one_source_end_on_two(reach, loss):
     assert np.sort(columns_of(env)[-1]) == pytest.approx([30, 55], abs=1)
 
 
+@pytest.mark.parametrize("settings", [{"radio_loss": 1}, {"radio_range": 0, "collisions": "block"}])
+def test_two_that_can_never_hear_each_other_divide_the_sources_by_their_starts(settings):
+    env = team_on(strip({30: 100, 55: 80}), [26, 37], **settings)
+    assert columns_of(env)[-1] == pytest.approx([30, 55], abs=1)
+
+
 def test_it_leaves_a_silent_teammate_its_source():
     cols = columns_of(team_on(strip({20: 75, 45: 100}), [39, 45]), walking_to(45))
     assert cols[-200:, 0] == pytest.approx(20, abs=1)

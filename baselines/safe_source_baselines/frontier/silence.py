@@ -11,6 +11,7 @@ from ..planning.routes import UNREACHABLE, steps_between
 from .contact import distance_between, earshot_of, in_touch, may_be_at_post, silent_share
 from .errands import Prospects, cede, share_out
 from .forecast import Forecast
+from .territory import is_cut_off, is_own, own_ways
 from .trips import Memory
 
 _AT_SUMMIT = 4.0  # cells; a teammate that was sighted further from a summit was only passing
@@ -22,6 +23,9 @@ def homes_of(known: Knowledge, memory: Memory, forecast: Forecast, labels: Array
     if silent_share(known) == 0:
         return share_out(known, forecast, labels, memory.ways, way_weight, memory.stream)
     summits = _summits_of(forecast, labels)
+    if is_cut_off(known):
+        ways = own_ways(known, memory.start, memory.ways, labels, summits)
+        return share_out(known, forecast, labels, ways, way_weight, memory.stream)
     for index, teammate in enumerate(memory.teammates):
         if not in_touch(known, index):
             _clear(memory.ways[index])
@@ -74,6 +78,10 @@ def allow_for_silent(
 ) -> None:
     """Move promise from the ground that is left to each silent teammate to where it can be heard."""
     if silent_share(known) == 0:
+        return
+    if is_cut_off(known):
+        for cell in range(len(labels)):
+            prospects.promise[cell] *= is_own(known, memory.start, cell)
         return
     team, constants = team_of(known), memory.constants[0]
     ceded, spares = _cede_ground(known, memory, prospects), _summits_of(forecast, labels)

@@ -39,6 +39,7 @@ class Memory(NamedTuple):
     stream: Array
     seed: Array  # the stream as it began, which is the same for every copy of the policy
     teammates: Array  # (agents,) what is known of each, should it fall silent; see contact.py
+    start: int  # under radio, the cell on which the owner of this copy began
 
 
 def new_memory(view: View, constants: Constants, rng: np.random.Generator) -> Memory:
@@ -46,8 +47,9 @@ def new_memory(view: View, constants: Constants, rng: np.random.Generator) -> Me
     trips, maps = np.zeros(rules.num_agents, _TRIP), team_maps(rules, 2)
     trips["home"] = trips["expected"] = NOBODY
     goals, seed = np.full(rules.num_agents, NOBODY), new_stream(rng)
-    teammates = unheard_teammates(view.positions @ (rules.shape[1], 1))
-    return Memory(constants.as_record(), trips, goals, maps[0], maps[1], seed.copy(), seed, teammates)
+    starts = view.positions @ (rules.shape[1], 1)
+    teammates, start = unheard_teammates(starts), NOBODY if view.agent is None else int(starts[view.agent])
+    return Memory(constants.as_record(), trips, goals, maps[0], maps[1], seed.copy(), seed, teammates, start)
 
 
 @kernel
