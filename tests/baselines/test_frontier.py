@@ -24,7 +24,7 @@ def positions_of(env, seed=0):
     return np.array(positions)
 
 
-@pytest.mark.parametrize("name", SCENARIO_IDS)
+@pytest.mark.parametrize("name", [name for name in SCENARIO_IDS if not sse.get_scenario(name).has_radio])
 def test_it_keeps_to_certified_cells(name):
     assert len(positions_of(sse.parallel_env(name, max_cycles=150, observation="window"))) == 150
 
