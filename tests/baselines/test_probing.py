@@ -98,10 +98,11 @@ def test_it_still_explores_when_the_slope_has_certified_everything():
     assert settled(field, path) > 90
 
 
-def test_a_detour_to_a_hopeful_cell_never_leaves_an_agent_without_a_route():
-    field = 2 + emitter(20, 200)
-    field[5:16, 21] = np.nan  # a wall beside the summit, which the way to its other side must round
-    task = counters(field, 5000, [(10, 17), (10, 25)], scale=200)
-    path, certified = walk(SafeSearch(bout=100, near=4), **task)
+@pytest.mark.parametrize("seed", [0, 13, 24])
+def test_a_detour_round_walls_never_leaves_an_agent_without_a_route(seed):
+    field, walls = 2 + emitter(20, 200), np.random.default_rng(seed).random(ROWS.shape) < 0.3
+    walls[10, 17] = False
+    task = counters(np.where(walls, np.nan, field), 5000, [(10, 17)], scale=200)
+    path, certified = walk(SafeSearch(bout=25, near=2), **task)
     assert certified
-    assert settled(field, path).max() > 170
+    assert settled(field, path) > 150
