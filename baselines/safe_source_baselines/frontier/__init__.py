@@ -1,5 +1,7 @@
 """A policy that explores only where a better source could still be, and stops when that no longer pays."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from safe_source_env import View
@@ -12,7 +14,11 @@ from .chart import Chart, blank_chart
 from .points import PointConstants
 from .trips import Memory, new_memory
 
-_Memory = tuple[Memory, Chart | None]  # there is a chart only where a layer drifts
+
+class _Memory(NamedTuple):
+    team: Memory
+    chart: Chart | None  # only where a layer drifts
+    by_points: bool
 
 
 class Frontier(Episodic[_Memory]):
@@ -28,12 +34,12 @@ class Frontier(Episodic[_Memory]):
         self.constants = PointConstants(**constants)
 
     def start(self, view: View, rng: np.random.Generator) -> _Memory:
-        rules = view.rules
-        return new_memory(view, self.constants, rng), blank_chart(rules.walls.size) if rules.drifts else None
+        chart = blank_chart(view.rules.walls.size) if view.rules.drifts else None
+        return _Memory(new_memory(view, self.constants, rng), chart, points.suits(view.rules))
 
     def choose(self, view: View, memory: _Memory) -> Array:
-        team, chart = memory
-        if points.suits(view.rules):
+        team, chart, by_points = memory
+        if by_points:
             return points.decide(view.knowledge, team)
         return (
             still.decide(view.knowledge, team)

@@ -40,11 +40,11 @@ def decide(known: Knowledge, memory: Memory, chart: Chart) -> Array:
     constants = memory.constants[0]
     if plan_is_due(known, memory, _LONE_SETTLED_STEPS if silent_share(known) > 0 else _SETTLED_STEPS):
         _plan(known, memory, chart, lone_constants(known, memory, constants.lone_wait))
-    expires, reserve = team_of(known).drift[safety_layer(known)] > 0, constants.reserve_drifts
+    expires = team_of(known).drift[safety_layer(known)] > 0
     for index, trip in enumerate(memory.trips):
         wanted = next_cell(known, memory, index)
         wary = expires and in_touch(known, index)
-        trip.expected = wary_step(known, memory, index, wanted, reserve) if wary else wanted
+        trip.expected = wary_step(known, memory, index, wanted) if wary else wanted
     return expected_cells(known, memory)
 
 

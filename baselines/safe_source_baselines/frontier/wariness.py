@@ -28,10 +28,10 @@ from .trips import Memory, next_cell
 
 
 @kernel
-def wary_step(known: Knowledge, memory: Memory, index: int, wanted: int, reserve: float) -> int:
+def wary_step(known: Knowledge, memory: Memory, index: int, wanted: int) -> int:
     """`wanted`, as far as it leaves a way out. An agent that has none gives up its trip and seeks shelter."""
     agent, trip, constants = agents_of(known)[index], memory.trips[index], memory.constants[0]
-    drift = team_of(known).drift[safety_layer(known)]
+    drift, reserve = team_of(known).drift[safety_layer(known)], constants.reserve_drifts
     margins, deadlines = margins_of(known, agent), deadlines_of(known, agent, reserve)
     cell = nearest_way_out(known, agent, wanted, margins, deadlines)
     if deadlines[cell] < 0:

@@ -1,7 +1,5 @@
 """When the team plans, and what a plan is made of."""
 
-import functools
-
 import numpy as np
 
 from safe_source_env import Rules
@@ -34,7 +32,6 @@ _BUSY_STEPS = 4  # between plans while an agent is on its way, or anything drift
 _SETTLED_STEPS = 12  # the fewest between plans once all are home
 
 
-@functools.lru_cache(maxsize=8)  # it is asked at every step
 def suits(rules: Rules) -> bool:
     """Windows do better with the usual plan, unless their ceiling is too low for that to explore."""
     is_low = (rules.b < 0) & (rules.c / rules.b - rules.background < _LOW_CEILING * rules.scale)
