@@ -32,6 +32,28 @@ def test_learned_has_well_under_safesearchs_regret():
     assert (learned["violations"] > 0).mean() <= 0.05
 
 
+@pytest.mark.parametrize("scenario", ["peaks", "faint-hazard", "moving-ceiling", "radio"])
+def test_mappo_runs_the_network_that_was_trained_on_the_scenario(scenario):
+    folder = trained.CHECKPOINTS / "mappo" / ("" if scenario == "peaks" else f"{scenario}-v0")
+    card = read_card(folder)
+    assert (card["scenario"], card["seed"]) == (f"{scenario}-v0", 0)
+    recipe = load_recipe("mappo")
+    assert with_later_settings(card["recipe"], recipe) == recipe.describe()
+    shipped, own = (
+        sse.evaluate(policy, scenario, 2, split="tune", max_cycles=60).episodes["regret"]
+        for policy in (trained.mappo, str(folder))
+    )
+    assert shipped.equals(own)
+
+
+def test_mappo_has_well_under_safesearchs_regret():
+    mappo, safesearch = (
+        sse.evaluate(policy, "faint-hazard", 12, split="tune").episodes
+        for policy in (trained.mappo, "safesearch")
+    )
+    assert mappo["regret"].mean() < 0.8 * safesearch["regret"].mean()
+
+
 def test_the_multiplier_cuts_violations_severalfold():
     free, priced = (
         sse.evaluate(name, "hazard", 40, split="tune").episodes for name in ("ppo", "ppo-lagrangian")
