@@ -122,7 +122,7 @@ def main(folders: list[str]) -> None:
         sys.exit("frontier has no scores in these folders")
     for title, print_table, chosen in (
         ("Regret on static scenarios", print_regret_ratios, [each for each in contests if not each.drifts]),
-        ("Excess on moving scenarios", print_excess_ratios, [each for each in contests if each.drifts]),
+        ("Excess over the certified oracle", print_excess_ratios, contests),
         ("Regret over the certified oracle's", print_oracle_ratios, contests),
     ):
         if chosen:
