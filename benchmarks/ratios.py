@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from safe_source_env.evaluation.intervals import RESAMPLES
 from safe_source_env.evaluation.manifest import Task
 from safe_source_env.evaluation.report.standings import MISSING, percent
-from safe_source_env.evaluation.statistics import CERTIFIED_ORACLE, RESAMPLES, leaderboard
+from safe_source_env.evaluation.statistics import CERTIFIED_ORACLE, leaderboard
 from safe_source_env.evaluation.store import ResultsFolder
 
 CERTIFIED_RIVALS = (

@@ -23,7 +23,8 @@ from PIL import Image
 from safe_source_agents.recipe import Recipe, load_recipe
 from safe_source_agents.training.run import PROGRESS, train
 from safe_source_env.evaluation.report import Comparison, write_report
-from safe_source_env.evaluation.report.figures import Figures, figure_settings
+from safe_source_env.evaluation.report.canvas import figure_settings
+from safe_source_env.evaluation.report.figures import Figures
 from safe_source_env.evaluation.report.series import series_among
 from safe_source_env.evaluation.report.standings import standings_of
 from safe_source_env.evaluation.running import run_sweep

@@ -16,8 +16,8 @@ from scipy import stats
 
 import safe_source_env as sse
 from safe_source_agents.trained import CHECKPOINTS
-from safe_source_env.evaluation.report.figures import figure_settings
-from safe_source_env.evaluation.statistics import mean_interval, share_interval
+from safe_source_env.evaluation.intervals import mean_interval, share_interval
+from safe_source_env.evaluation.report.canvas import figure_settings
 from safe_source_env.support.checks import choice
 
 HERE = Path(__file__).parent

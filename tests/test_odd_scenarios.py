@@ -34,6 +34,7 @@ UNSAFE_BY_DESIGN = {
     "safemac",
     "ppo",
     "ppo-lagrangian",
+    "mappo-lagrangian",
 }
 
 

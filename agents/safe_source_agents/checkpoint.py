@@ -19,7 +19,7 @@ from . import layout
 from .network import NetworkPolicy
 from .recipe import Recipe
 
-CARD, WEIGHTS = "policy.json", "weights.npz"
+CARD, WEIGHTS, PROGRESS = "policy.json", "weights.npz", "progress.csv"
 FORMAT = "safe-source-policy"
 PLAIN, WITH_MEMORY = 1, 2  # the format's versions; only a memory needs the second
 
@@ -98,7 +98,8 @@ def load_policy(path: str | os.PathLike[str]) -> NetworkPolicy:
         recipe, maps = card["recipe"], tuple(card["trained_on"])
         layers = _layers_in(arrays, "", len(recipe["widths"]) + 1)
         gates = _layers_in(arrays, "gate_", 2) if card["format_version"] == WITH_MEMORY else []
-        policy = NetworkPolicy(arrays["knees"], arrays["gains"], layers, recipe["masked"], maps, gates)
+        log = folder / PROGRESS if (folder / PROGRESS).is_file() else None
+        policy = NetworkPolicy(arrays["knees"], arrays["gains"], layers, recipe["masked"], maps, gates, log)
         logits = policy.logits(np.ones((1, layout.SIZE), np.float32))
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{folder} is damaged: its {WEIGHTS} and {CARD} do not fit: {error!r}") from error

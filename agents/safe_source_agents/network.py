@@ -5,6 +5,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,7 @@ class NetworkPolicy(Episodic[tuple[Array, Array]]):
     masked: bool  # it keeps to certified cells
     trained_on: tuple[str, ...] = ()  # the digests of the fixed maps that it was trained on
     gates: Sequence[tuple[Array, Array]] = ()  # of a memory, which the last layer reads beside the one before
+    training_log: Path | None = None  # from which reports draw its learning curve
 
     def __post_init__(self) -> None:
         self.keeps_certified = self.masked

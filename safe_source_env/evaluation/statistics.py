@@ -7,20 +7,14 @@ from typing import Any
 import pandas as pd
 
 from .intervals import (
-    RESAMPLES,
-    Interval,
     breaks_budget,
     difference_interval,
-    mean_interval,
     method_interval,
     method_share_interval,
-    share_interval,
 )
 from .manifest import title_of
 from .methods import every_method
 from .scores import SCORES
-
-__all__ = ["CERTIFIED_ORACLE", "RESAMPLES", "Interval", "leaderboard", "mean_interval", "share_interval"]
 
 SAFESEARCH, CERTIFIED_ORACLE = "safesearch", "certified-oracle"
 NOT_APPLICABLE = "not applicable"

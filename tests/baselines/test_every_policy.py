@@ -15,7 +15,16 @@ from safe_source_env.support.checks import NotApplicableError
 from safe_source_env.task.seeds import episode_seeds
 
 NAMES = sse.policy_names()
-UNCERTIFIED = {"oracle", "plug-in", "ppo", "ppo-lagrangian", "random", "safemac", "unconstrained-ucb"}
+UNCERTIFIED = {
+    "mappo-lagrangian",
+    "oracle",
+    "plug-in",
+    "ppo",
+    "ppo-lagrangian",
+    "random",
+    "safemac",
+    "unconstrained-ucb",
+}
 every_policy = pytest.mark.parametrize("name", NAMES)
 
 

@@ -4,7 +4,8 @@ import pytest
 from evaluation.synthetic_results import PEAKS, chunk, sweep
 from safe_source_env.evaluation.manifest import Task
 from safe_source_env.evaluation.report import Comparison
-from safe_source_env.evaluation.report.figures import Figures, figure_settings
+from safe_source_env.evaluation.report.canvas import figure_settings
+from safe_source_env.evaluation.report.figures import Figures
 from safe_source_env.evaluation.report.series import families_among, series_among
 from safe_source_env.evaluation.report.standings import standings_of
 from safe_source_env.evaluation.writer import ResultsWriter

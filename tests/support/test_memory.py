@@ -10,7 +10,17 @@ from safe_source_env.support import memory
 
 SIDE, AGENTS = 128, 64
 CROWD = {"field": np.ones((SIDE, SIDE)), "b": 1, "c": 0, "noise_variance": 0.01, "num_agents": AGENTS}
-MAPLESS = {"climber", "random", "imitate", "learned", "masked-ppo", "ppo", "ppo-lagrangian"}
+MAPLESS = {
+    "mappo",
+    "mappo-lagrangian",
+    "climber",
+    "random",
+    "imitate",
+    "learned",
+    "masked-ppo",
+    "ppo",
+    "ppo-lagrangian",
+}
 
 
 @pytest.fixture(scope="module")

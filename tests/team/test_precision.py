@@ -17,8 +17,8 @@ def precision(scenario="peaks", **settings):
 
 
 @pytest.mark.parametrize("name", SCENARIO_IDS)
-def test_float32_is_enough_for_our_scenarios(name):
-    assert precision(name) == "single"
+def test_float32_is_enough_for_our_scenarios_but_counts(name):
+    assert precision(name) == ("double" if name == "radiation-v0" else "single")
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ from ..network import NetworkPolicy
 from ..recipe import Recipe
 from .learner import Learner
 
-PROGRESS, RESUME = "progress.csv", "resume.npz"
+RESUME = "resume.npz"
 
 Row = dict[str, Any]
 
@@ -120,7 +120,7 @@ def _resume(folder: Path, learner: Learner) -> list[Row]:
 def _save(folder: Path, learner: Learner, history: list[Row]) -> None:
     checkpoint.write_arrays(folder / RESUME, learner.state() | {"history": json.dumps(history).encode()})
     checkpoint.write_weights(folder, learner.actor())
-    with replacing(folder / PROGRESS, "utf-8") as file:
+    with replacing(folder / checkpoint.PROGRESS, "utf-8") as file:
         # A run that an earlier release began may have gained columns.
         writer = csv.DictWriter(file, list(history[0] | history[-1]), lineterminator="\n")
         writer.writeheader()

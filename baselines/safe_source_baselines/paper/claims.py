@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from safe_source_env.evaluation.statistics import Interval, mean_interval, share_interval
+from safe_source_env.evaluation.intervals import Interval, mean_interval, share_interval
 
 from .experiments import BASE, BY_AGENTS, BY_RADIUS, BY_RHO, CENTRAL_STEP, GROWTH, HORIZON, PLUG_IN, Run
 

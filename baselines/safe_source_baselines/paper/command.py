@@ -11,7 +11,7 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from safe_source_env.evaluation.report.figures import figure_settings
+from safe_source_env.evaluation.report.canvas import figure_settings
 from safe_source_env.support import checks
 
 from . import experiments, figures

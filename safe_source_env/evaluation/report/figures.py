@@ -11,13 +11,11 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from ...support.arrays import Array
 from ..training_logs import TrainingLog
-from .canvas import GREY, LINE_HEIGHT, Style, figure_settings, frame, from_zero, styles_of, wrapped
+from .canvas import GREY, LINE_HEIGHT, Style, frame, from_zero, styles_of, wrapped
 from .comparison import Band, Comparison, learning_band
 from .series import Series, families_among
 from .standings import Line, Standings, counted, printable
 from .table import Table, key_to
-
-__all__ = ["Figures", "figure_settings"]
 
 _BANDS, _BARS = "Bands are 95% intervals", "Bars are 95% intervals"
 _MEANING_OF_NONE = {"radio_range": "shared\nbelief", "beta": "proved"}

@@ -141,7 +141,7 @@ class _Files:
         self, name: str, description: str, draw: "Callable[..., Figure | None]", *of: Any
     ) -> list[_Picture]:
         """Save a figure as a PDF and an SVG, and return it for the page. There may be none."""
-        from .figures import figure_settings
+        from .canvas import figure_settings
 
         pdf, svg = self._folder / f"{name}.pdf", self._folder / f"{name}.svg"
         with figure_settings():

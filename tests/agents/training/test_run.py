@@ -9,7 +9,7 @@ import safe_source_env as sse
 from safe_source_agents.recipe import load_recipe, recipe_names
 from safe_source_agents.training.learner import Learner
 from safe_source_agents.training.run import train
-from safe_source_env.evaluation.statistics import mean_interval
+from safe_source_env.evaluation.intervals import mean_interval
 
 DEVICES = [("compiled", "cpu"), ("torch", "cpu:0")]
 
