@@ -20,8 +20,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
+from safe_source_agents.checkpoint import PROGRESS
 from safe_source_agents.recipe import Recipe, load_recipe
-from safe_source_agents.training.run import PROGRESS, train
+from safe_source_agents.training.run import train
 from safe_source_env.evaluation.report import Comparison, write_report
 from safe_source_env.evaluation.report.canvas import figure_settings
 from safe_source_env.evaluation.report.figures import Figures
