@@ -25,6 +25,7 @@ from .cells import (
     safety_layer,
     strip,
 )
+from .tiles import is_untouched
 
 BIAS = PLANES
 ESTIMATE = BIAS + 1 - MEAN  # planes
@@ -114,6 +115,8 @@ def _loosen(known: Knowledge, layer: int, drift: float, rounding: float) -> None
     height, width = grid_of(known)
     for row in range(height):
         for col in range(0, width, LANES):
+            if is_untouched(known, row, col):
+                continue
             place = place_of(known, layer, row, col)
             if not (known.team.spreads or bits_of(strip(known, WEIGHT, place) > 0.0)):
                 continue  # unread cells have no bounds to loosen

@@ -5,13 +5,20 @@ import numpy as np
 from ...support.arrays import Array
 from ..jit.compiling import inline
 from ..jit.lanes import LANES
-from ..jit.scalars import set_item
+from ..jit.scalars import item, set_item
 from ..state import UNREAD, Knowledge
 from .cells import grid_of
 
 
 def blank_changes(shape: tuple[int, int]) -> Array:
     return np.full([-(-size // LANES) for size in shape], UNREAD, np.int32)
+
+
+@inline
+def is_untouched(known: Knowledge, row: int, col: int) -> bool:
+    """Is this cell's tile known to be blank? That is far quicker to ask than its cells."""
+    tile = row // LANES * known.changes.shape[1] + col // LANES
+    return known.changes.size > 0 and item(known.changes, tile) == UNREAD
 
 
 @inline
