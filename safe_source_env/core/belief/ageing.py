@@ -10,7 +10,7 @@ from ..jit.compiling import inline, phase
 from ..jit.lanes import LANES, Lanes, bits_of, multiply_add, sqrt, where
 from ..sensors import gaussian
 from ..sensors.gaussian import Confidence
-from ..state import Knowledge
+from ..state import NOBODY, Knowledge
 from . import static
 from .cells import (
     AT_LEAST,
@@ -25,10 +25,10 @@ from .cells import (
     safety_layer,
     strip,
 )
+from .firsthand import firsthand_place
 from .tiles import is_untouched
 
 BIAS = PLANES
-ESTIMATE = BIAS + 1 - MEAN  # planes
 MOST_GAIN = 0.9  # of one reading, so that a variance falls at most a hundredfold
 _STITCHING = (2**0.25 + 2**-0.25) / math.sqrt(2)
 _SPARE_DELTA = 0.01  # of δ, for cells that get more readings than the horizon foresaw
@@ -112,17 +112,24 @@ def age(known: Knowledge) -> None:
 
 @inline
 def _loosen(known: Knowledge, layer: int, drift: float, rounding: float) -> None:
-    height, width = grid_of(known)
+    (height, width), spreads, has_radio = grid_of(known), known.team.spreads, known.team.owner != NOBODY
     for row in range(height):
+        start = place_of(known, layer, row, 0)
         for col in range(0, width, LANES):
-            if is_untouched(known, row, col):
+            place = start + col
+            if has_radio and is_untouched(known, row, col):
                 continue
-            place = place_of(known, layer, row, col)
-            if not (known.team.spreads or bits_of(strip(known, WEIGHT, place) > 0.0)):
+            if not (bits_of(strip(known, WEIGHT, place) > 0.0) or spreads):
                 continue  # unread cells have no bounds to loosen
-            for shift in range(0, known.cells.shape[2] - MEAN, ESTIMATE):  # radio keeps two estimates
-                size, bias = abs(strip(known, MEAN + shift, place)), strip(known, BIAS + shift, place)
-                put_strip(known, BIAS + shift, place, bias + multiply_add(bias + size, rounding, drift))
             at_least, at_most = strip(known, AT_LEAST, place), strip(known, AT_MOST, place)
+            _add_bias(known, place, drift, rounding)
+            if has_radio:
+                _add_bias(known, firsthand_place(known, place), drift, rounding)
             put_strip(known, AT_LEAST, place, at_least - multiply_add(abs(at_least), rounding, drift))
             put_strip(known, AT_MOST, place, at_most + multiply_add(abs(at_most), rounding, drift))
+
+
+@inline
+def _add_bias(known: Knowledge, place: int, drift: float, rounding: float) -> None:
+    size, bias = abs(strip(known, MEAN, place)), strip(known, BIAS, place)
+    put_strip(known, BIAS, place, bias + multiply_add(bias + size, rounding, drift))

@@ -16,24 +16,19 @@ def planes_with_firsthand(planes: int) -> int:
     return 2 * planes - MEAN
 
 
-@inline
-def estimate_planes(known: Knowledge) -> int:
-    return (known.cells.shape[2] - MEAN) >> 1
-
-
 def with_firsthand(absorb: Absorb, bounds: Bounds) -> tuple[Absorb, Bounds]:
     @inline
     def absorb_twice(known: Knowledge, layer: int, place: int, readings: Lanes, weight: float) -> None:
         absorb(known, layer, place, readings, weight)
-        absorb(known, layer, _firsthand(known, place), readings, weight)
+        absorb(known, layer, firsthand_place(known, place), readings, weight)
 
     @inline
     def firsthand_bounds(known: Knowledge, confidence: Confidence, place: int) -> tuple[Lanes, Lanes]:
-        return bounds(known, confidence, _firsthand(known, place))
+        return bounds(known, confidence, firsthand_place(known, place))
 
     return absorb_twice, firsthand_bounds
 
 
 @inline
-def _firsthand(known: Knowledge, place: int) -> int:
-    return place + estimate_planes(known) * known.cells.shape[3]
+def firsthand_place(known: Knowledge, place: int) -> int:
+    return place + ((known.cells.shape[2] - MEAN) >> 1) * known.cells.shape[3]

@@ -16,9 +16,9 @@ def blank_changes(shape: tuple[int, int]) -> Array:
 
 @inline
 def is_untouched(known: Knowledge, row: int, col: int) -> bool:
-    """Is this cell's tile known to be blank? That is far quicker to ask than its cells."""
+    """Is this cell's tile still blank? That is far quicker to ask than its cells."""
     tile = row // LANES * known.changes.shape[1] + col // LANES
-    return known.changes.size > 0 and item(known.changes, tile) == UNREAD
+    return bool(item(known.changes, tile) == UNREAD)
 
 
 @inline
