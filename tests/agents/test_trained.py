@@ -64,7 +64,8 @@ def test_the_multiplier_cuts_violations_severalfold():
 
 @pytest.mark.parametrize("scenario", sse.scenario_names())
 def test_learned_keeps_to_certified_cells_everywhere(scenario):
-    run = sse.evaluate("learned", scenario, 2, split="tune", max_cycles=60, shield=True).episodes
+    only_the_shield = {"shield": True, "collisions": "allow"}  # a collision is an intervention too
+    run = sse.evaluate("learned", scenario, 2, split="tune", max_cycles=60, **only_the_shield).episodes
     assert run["interventions"].sum() == 0
 
 

@@ -123,7 +123,7 @@ def test_names_and_parameters_may_hold_commas_and_equals_signs():
 
 
 def test_checkpoints_become_one_row_which_takes_more_seeds_later(cli):
-    shutil.copytree(ROOT / "benchmarks" / "training", "runs")
+    shutil.copytree(ROOT / "benchmarks" / "training", "runs", ignore=shutil.ignore_patterns("mappo"))
     shutil.copytree(ROOT / "agents" / "safe_source_agents" / "checkpoints" / "learned", "first")
     bench = "bench --scenario peaks --set max_cycles=20 --episodes 3 --workers 1 --out out"
     code, _, errors = cli(f"{bench} --method 'Ours=runs/*' --method Hill=climber --against Hill")

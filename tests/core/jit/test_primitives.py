@@ -192,7 +192,7 @@ def test_no_phase_has_a_masked_load_or_store():
     env = sse.parallel_env("peaks")
     env.reset(seed=0)
     known, world, parts = env.engine.knowledge, env.engine.worlds, parts_of(env.engine.rules)
-    for entry, arguments in ((parts.read, (known, world)), (parts.belief.learner.windows, (known,))):
+    for entry, arguments in ((parts.sensor.read, (known, world)), (parts.belief.learner.windows, (known,))):
         code = str(compiled_for(entry, *arguments).library._get_module_for_linking())
         assert re.search(r"load <8 x float>", code)
         assert "llvm.masked" not in code
