@@ -62,10 +62,8 @@ def link(
     if rules.certificates_expire:
         phases["find_refuges"] = (find_refuges, beliefs)
     if rules.collisions == "block":
-        phases["note_places"], phases["hold_back"] = (
-            (note_places, beliefs, worlds),
-            (hold_back, beliefs, worlds),
-        )
+        phases["note_places"] = (note_places, beliefs, worlds)
+        phases["hold_back"] = (hold_back, beliefs, worlds)
     if rules.has_slope:
         phases["spread"] = (spread_windows, beliefs)
     if painters and (rules.has_slope or rules.sensor == "counts"):

@@ -131,10 +131,8 @@ def plan_levels(scenario: Scenario, rules: Rules) -> LevelPlan:
     count, (height, width) = scenario.num_agents, scenario.shape
     agents = np.zeros(count, AGENT_PLAN)
     agents["b"], agents["radius"] = bounds_of(scenario.b, count), bounds_of(scenario.sensor_radius, count)
-    agents["variance"], given = (
-        1,
-        (scenario.noise_variance, scenario.hazard and scenario.hazard.noise_variance),
-    )
+    agents["variance"] = 1  # of a layer that is not there
+    given = scenario.noise_variance, scenario.hazard and scenario.hazard.noise_variance
     for layer, (nominal, _) in enumerate(rules.layers):
         agents["variance"][:, layer] = (
             nominal[:, None] if given[layer] is None else bounds_of(given[layer], count)

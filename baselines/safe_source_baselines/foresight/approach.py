@@ -25,7 +25,6 @@ from safe_source_env.kernels import (
     cell_of,
     grid_of,
     kernel,
-    last_heard,
     no_options,
     offer,
     span,
@@ -33,11 +32,12 @@ from safe_source_env.kernels import (
 )
 
 from ..planning.matching import label_count
-from ..planning.owning import all_staying, own_agents
+from ..planning.owning import all_staying, in_touch, own_agents
+from ..planning.routes import steps_left
 from .informed import guard_of, values_of
 from .moves import best_move, certified_moves
 from .proof import highest_provable
-from .waits import Waits, quickest_entries, steps_left, steps_to_move, waits_of
+from .waits import Waits, quickest_entries, steps_to_move, waits_of
 
 _BYTES_PER_CELL = 8  # for each agent
 _PLAN_LIFE = 0.25  # of the steps so far
@@ -89,10 +89,10 @@ def _next_time(view: View) -> int:
 
 @Entry
 def _all_in_touch(known: Knowledge) -> bool:
-    in_touch = True
-    for agent in agents_of(known):
-        in_touch &= last_heard(known, agent) == team_of(known).step
-    return in_touch
+    everyone = True
+    for index in range(len(agents_of(known))):
+        everyone &= in_touch(known, index)
+    return everyone
 
 
 @Entry
@@ -170,7 +170,7 @@ def _offer_sources(
     """
     top = highest_provable(ground.values, quickest_entries(known, agent, waits))
     delays = _spread(known, agent, waits, _step_losses(top, earnings), losses, NOBODY)
-    gains, left = np.zeros(label_count(ground.labels)), steps_left(known)
+    gains, left = np.zeros(label_count(ground.labels)), steps_left(team_of(known))
     for cell, label in enumerate(ground.labels):
         if label != NOBODY and losses[cell] < math.inf and delays[cell] < left:
             on_the_way = top * delays[cell] - losses[cell]
@@ -188,7 +188,7 @@ def _fill_prospects(
     for cell in range(len(out)):
         at_home[cell] = earnings[cell] if labels[cell] == home else 0.0
     steps = quickest_entries(known, agent, waits)
-    top, left, here = highest_provable(at_home, steps), steps_left(known), cell_of(known, agent)
+    top, left, here = highest_provable(at_home, steps), steps_left(team_of(known)), cell_of(known, agent)
     for cell in range(len(out)):
         if at_home[cell] > 0 and steps[cell] < math.inf:
             losses[cell] = (top - at_home[cell]) * left

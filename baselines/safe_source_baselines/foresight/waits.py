@@ -21,6 +21,7 @@ from safe_source_env.kernels import (
     weights_of,
 )
 
+from ..planning.routes import steps_left
 from .proof import margin_of, proof_widths, readings_to_prove, steps_to_enter
 
 
@@ -52,7 +53,7 @@ def waits_of(known: Knowledge, agent: Record, guard: Array, informed: bool) -> W
 def _fill_steps(
     known: Knowledge, agent: Record, guard: Array, widths: Array, informed: bool, steps: Array
 ) -> None:
-    layer, left = safety_layer(known), steps_left(known)
+    layer, left = safety_layer(known), steps_left(team_of(known))
     means, weights = means_of(known, layer), weights_of(known, layer)
     for cell in range(len(guard)):
         taken, margin = informed * weights[cell] / agent.weight[layer], margin_of(known, agent, guard[cell])
@@ -61,11 +62,6 @@ def _fill_steps(
             error = margin_of(known, agent, means[cell]) - margin
             needed = readings_to_prove(widths, margin + error * min(taken / needed, 1.0))
         steps[cell] = steps_to_enter(known, agent, needed - taken) if needed - taken < left else math.inf
-
-
-@inline
-def steps_left(known: Knowledge) -> int:
-    return int(max(team_of(known).horizon - team_of(known).step, 1))
 
 
 @inline

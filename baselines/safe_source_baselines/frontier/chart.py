@@ -25,7 +25,7 @@ from safe_source_env.kernels import (
 from safe_source_env.team.estimates import Evidence
 
 from ..planning.exploring import clear_window, window_sums
-from .contact import in_touch
+from ..planning.owning import in_touch
 from .forecast import Forecast
 
 _REVISION = record(("step", "i8"), ("length", "f8"))

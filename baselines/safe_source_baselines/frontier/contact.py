@@ -22,6 +22,7 @@ from safe_source_env.kernels import (
     team_of,
 )
 
+from ..planning.owning import in_touch
 from ..planning.routes import steps_between
 
 _CREDIBLE = 0.02  # the least `presence` at which a teammate may still be at its post
@@ -44,12 +45,6 @@ def unheard_teammates(starts: Array) -> Array:
     teammates["post"] = teammates["errand"] = starts
     teammates["heard"], teammates["summit"], teammates["presence"] = -1, NOBODY, 1.0
     return teammates
-
-
-@inline
-def in_touch(known: Knowledge, index: int) -> bool:
-    team = team_of(known)
-    return bool(team.owner == NOBODY or last_heard(known, agents_of(known)[index]) == team.step)
 
 
 @inline

@@ -26,6 +26,7 @@ from safe_source_env.kernels import (
 )
 from safe_source_env.team.estimates import Evidence, smoothed_mean
 
+from ..planning.routes import steps_left
 from .constants import MOST_FAR_HEIGHT
 
 _FIT_RADIUS = 3  # of the plane fitted at an edge
@@ -77,9 +78,15 @@ def make_forecast(known: Knowledge, field: Evidence, constants: Record) -> Forec
             spreads[cell] = math.sqrt(
                 deviation**2 * unexplained + (plane.misfit + plane.doubt * (4 + gaps[cell])) * tie * tie
             )
-    steps_left = int(max(team_of(known).horizon - team_of(known).step, 1))
     return Forecast(
-        forecast, spreads, edges, length, deviation, highest, constants.min_target_share, steps_left
+        forecast,
+        spreads,
+        edges,
+        length,
+        deviation,
+        highest,
+        constants.min_target_share,
+        steps_left(team_of(known)),
     )
 
 

@@ -21,9 +21,10 @@ from safe_source_env.kernels import (
 )
 from safe_source_env.team.estimates import Evidence, evidence_of
 
+from ..planning.owning import in_touch
 from ..planning.routes import UNREACHABLE
 from .chart import Chart, revise, with_doubt
-from .contact import in_touch, silent_share
+from .contact import silent_share
 from .errands import find_sources, prospects_of, send_explorers
 from .forecast import Forecast, make_forecast
 from .silence import allow_for_silent, homes_of, with_lower_hopes

@@ -7,8 +7,9 @@ import numpy as np
 from safe_source_env.kernels import NOBODY, Array, Knowledge, Record, grid_of, inline, kernel, span, team_of
 
 from ..planning.matching import label_count
+from ..planning.owning import in_touch
 from ..planning.routes import UNREACHABLE, steps_between
-from .contact import distance_between, earshot_of, in_touch, may_be_at_post, silent_share
+from .contact import distance_between, earshot_of, may_be_at_post, silent_share
 from .errands import Prospects, cede, share_out
 from .forecast import Forecast
 from .territory import is_cut_off, is_own, own_ways

@@ -3,7 +3,7 @@
 from safe_source_env.kernels import FIELD, Array, Entry, Knowledge, agents_of, kernel, safety_layer, team_of
 from safe_source_env.team.estimates import evidence_of
 
-from .contact import in_touch
+from ..planning.owning import in_touch
 from .errands import find_sources, prospects_of, send_explorers
 from .forecast import make_forecast
 from .silence import allow_for_silent, homes_of, with_lower_hopes

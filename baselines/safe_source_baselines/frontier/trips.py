@@ -18,9 +18,10 @@ from safe_source_env.kernels import (
     team_of,
 )
 
+from ..planning.owning import in_touch
 from ..planning.routes import new_stream, team_maps
 from .constants import Constants
-from .contact import in_touch, longest_absence, note_plan, note_word, silent_share, unheard_teammates
+from .contact import longest_absence, note_plan, note_word, silent_share, unheard_teammates
 from .stepping import step_home, step_out
 from .travel import fill_ways
 

@@ -19,7 +19,7 @@ from safe_source_env.kernels import (
     uniform,
 )
 
-from .routes import UNREACHABLE
+from .routes import UNREACHABLE, steps_left
 
 _LEAST_GAIN, _MOST_GAIN = 1e-6, 1e6  # in units of scale; a cell below the background, or unseen, still counts
 _TIE_BREAK = 1e-12
@@ -85,7 +85,7 @@ def label_count(labels: Array) -> int:
 @inline
 def _gain(team: Record, worth: float, delay: int) -> float:
     """A cell's height (its value over scale), times the share of the steps left that the walk spares."""
-    left = max(team.horizon - team.step, 1)
+    left = steps_left(team)
     height = min(max((worth - team.background) / team.scale[FIELD], _LEAST_GAIN), _MOST_GAIN)
     return float(height * max(left - delay, 1 / (1 + delay)) / left)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from safe_source_env.kernels import NOBODY, Array, Knowledge, agents_of, inline, kernel, team_of
+from safe_source_env.kernels import NOBODY, Array, Knowledge, agents_of, inline, kernel, last_heard, team_of
 
 
 @inline
@@ -10,6 +10,13 @@ def own_agents(known: Knowledge) -> range:
     """The agents whose moves will be used."""
     owner = team_of(known).owner
     return range(0, len(agents_of(known))) if owner == NOBODY else range(owner, owner + 1)
+
+
+@inline
+def in_touch(known: Knowledge, index: int) -> bool:
+    """Was this agent heard at this step?"""
+    team = team_of(known)
+    return bool(team.owner == NOBODY or last_heard(known, agents_of(known)[index]) == team.step)
 
 
 @kernel

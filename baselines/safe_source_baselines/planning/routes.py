@@ -110,6 +110,12 @@ def is_silent(known: Knowledge, index: int) -> bool:
 
 
 @inline
+def steps_left(team: Record) -> int:
+    """At least 1, since a mission may outlast its horizon."""
+    return int(max(team.horizon - team.step, 1))
+
+
+@inline
 def steps_between(one: int, other: int, cols: int) -> int:
     """How many walking steps apart two cells are on open ground."""
     return max(abs(one // cols - other // cols), abs(one % cols - other % cols))

@@ -21,7 +21,7 @@ from safe_source_env.kernels import (
 )
 
 from ...planning.matching import label_count
-from ...planning.routes import UNREACHABLE
+from ...planning.routes import UNREACHABLE, steps_left
 from ..contact import distance_between
 from ..forecast import Forecast
 from ..silence import homes_of
@@ -42,7 +42,7 @@ def paying_steps(known: Knowledge, constants: Record) -> int:
     """For how long a find is expected to pay."""
     team = team_of(known)
     lasting = constants.lasting_staleness * team.scale[FIELD] / team.drift[FIELD] * team.frame_steps
-    return int(max(min(team.horizon - team.step, lasting), 1))
+    return int(max(min(steps_left(team), lasting), 1))
 
 
 @kernel

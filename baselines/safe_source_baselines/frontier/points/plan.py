@@ -17,8 +17,8 @@ from safe_source_env.kernels import (
     team_of,
 )
 
+from ...planning.owning import in_touch
 from ...planning.probing import has_point_sensor
-from ..contact import in_touch
 from ..trips import Memory, begin_trips, expected_cells, listen, next_cell
 from .errands import send_explorers
 from .homes import hold_sources
